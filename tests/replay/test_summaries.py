@@ -258,9 +258,10 @@ def test_details_are_kept_within_a_bound_and_go_with_their_dispatch(monkeypatch)
     ).dispatches
     steps = dispatch.summary.steps_before[1:].tolist()
     in_use = simulator.detail_at(dispatch, steps[0])
-    last = [weakref.ref(simulator.detail_at(dispatch, step)) for step in steps][-1]
-    assert [simulator.has_detail_at(dispatch, step) for step in steps] == [1, 0, 0, 0, 1, 1]
+    details = [weakref.ref(simulator.detail_at(dispatch, step)) for step in steps]
+    gc.collect()
+    assert [each() is not None for each in details] == [1, 0, 0, 0, 1, 1]
     assert simulator.detail_at(dispatch, steps[0]) is in_use
     del dispatch
     gc.collect()
-    assert last() is None
+    assert details[-1]() is None

@@ -74,6 +74,4 @@ def test_the_schedule_does_not_change_the_cost(schedule):
         for (int k = 0; k < l % 5 + n; k++) atomic_add((global int *)b + k, t[0]);"""
     ours, usual = (cost_of(dispatch_of(body, schedule=each)) for each in (schedule, "lockstep"))
     assert ours.limits == pytest.approx(usual.limits, rel=0.02)
-    assert sum(ours.line_ns(dispatch_of(body, schedule=schedule).code).values()) == pytest.approx(
-        ours.time_ns - ours.limits["launch"], abs=1
-    )
+    assert ours.code_ns.sum() == pytest.approx(ours.time_ns - ours.limits["launch"], abs=1)

@@ -25,10 +25,6 @@ _sizes: dict[tuple[ref[_Details], Hashable], int] = {}  # the least recently use
 _lock = threading.Lock()
 
 
-def is_kept(owner: Dispatch | Trace, key: Hashable) -> bool:
-    return key in _details_of(owner).alive
-
-
 def kept(owner: Dispatch | Trace, key: Hashable, make: Callable[[], Dispatch]) -> Dispatch:
     """Two threads may both make a detail, and then both get the first."""
     details = _details_of(owner)

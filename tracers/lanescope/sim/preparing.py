@@ -81,6 +81,15 @@ def program_of(dispatch: Dispatch, *, keep_all: bool = False) -> Program:
     return replace(program, allocations=dispatch.allocations)
 
 
+def fresh_memory(program: Program) -> dict[int, Buffer]:
+    """Copies of global memory as it began, with every byte taken as written."""
+    return {
+        row: Buffer(each.name, each.initial.copy())
+        for row, each in enumerate(program.allocations)
+        if each.space is Space.GLOBAL and each.initial is not None
+    }
+
+
 def _describe(job: Job, module: Module, bindings: Bindings) -> Dispatch:
     """All that is known of a dispatch before its kernel is decoded."""
     geometry = _geometry(

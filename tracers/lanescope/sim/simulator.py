@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from lanescope.sim.keeping import is_kept, kept
+from lanescope.sim.keeping import kept
 from lanescope.trace.derived import derived
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
@@ -85,12 +85,6 @@ def detail_so_far(dispatch: Dispatch, group: int, step: int) -> Dispatch:
     if not steps or step < steps.start:
         return _no_detail(dispatch)
     return detail_at(dispatch, min(step, steps[-1]))
-
-
-def has_detail_at(dispatch: Dispatch, step: int) -> bool:
-    """Whether `detail_at` would answer at once."""
-    is_own = dispatch.summary is None or not dispatch.step_count
-    return is_own or is_kept(dispatch, window_at(dispatch, step))
 
 
 @derived()

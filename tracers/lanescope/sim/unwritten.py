@@ -21,10 +21,10 @@ from lanescope.sim.engine import Work
 from lanescope.sim.engines import engine_for
 from lanescope.sim.interpreter.decode.optimise import optimise
 from lanescope.sim.interpreter.decode.shadows import MARKS, NEVER_WRITTEN, add_shadows
-from lanescope.sim.job import Buffer, Job
-from lanescope.sim.preparing import decoded_again
+from lanescope.sim.job import Job
+from lanescope.sim.preparing import decoded_again, fresh_memory
 from lanescope.sim.recording import recorded
-from lanescope.trace.lanes import BY_GROUP, Dispatch, Fault, FaultKind, Space
+from lanescope.trace.lanes import BY_GROUP, Dispatch, Fault, FaultKind
 from lanescope.wording import render
 
 _SHADOWED_BYTES = 8  # times the record's budget: a shadow's accesses are recorded too
@@ -78,11 +78,7 @@ def _follow(
     program = replace(decoded_again(dispatch), allocations=dispatch.allocations)
     uses = add_shadows(program, {code: 1 << n for n, part in enumerate(parts) for code in part})
     optimise(program)
-    memory = {
-        row: Buffer(each.name, each.initial.copy())
-        for row, each in enumerate(program.allocations)
-        if each.space is Space.GLOBAL and each.initial is not None
-    }
+    memory = fresh_memory(program)
     described = work.dispatch.changed(allocations=program.allocations)
     steps = dispatch.step_count + 1
     again = Work(program, described, memory, work.groups, steps, progress=work.progress)

@@ -102,9 +102,8 @@ class ConcurrentWriters:
         lags = [each.lag_ns for each in own if each.lag_ns is not None]
         if not 0 < len(own) == len(leads) == len(lags) or commands.flags[command] & _UNTIMED:
             return self._opens_ns(command), self._closes_ns(command)
-        return int(commands.start_ns[command]) - max(leads), int(commands.end_ns[command]) + max(
-            lags
-        )
+        start_ns, end_ns = int(commands.start_ns[command]), int(commands.end_ns[command])
+        return start_ns - max(leads), end_ns + max(lags)
 
     def _opens_ns(self, command: int) -> int:
         """When the first copy was free to start."""

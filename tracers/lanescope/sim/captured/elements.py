@@ -24,9 +24,8 @@ def group_that_wrote(
     job = replace(job, schedule=BY_GROUP, program_variables=deepcopy(job.program_variables))
     empty = simulator.run(replace(job, only_groups=[]))  # It runs nothing, but has the allocations.
     place, geometry = _locate(trace, empty, name, index), empty.geometry
-    steps = (
-        job.max_steps and job.max_steps * geometry.group_count
-    )  # It is for the one that is kept.
+    # The budget is for the one work-group that is kept, so each may take as much.
+    steps = job.max_steps and job.max_steps * geometry.group_count
     dispatch = simulator.run(replace(job, max_steps=steps, only_groups=None), progress)
     if write := simulator.last_write(dispatch, *place):
         return write.lane // geometry.lanes_per_group

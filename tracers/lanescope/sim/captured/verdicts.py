@@ -15,6 +15,7 @@ from lanescope.sim.comparer.reference import Reference
 from lanescope.sim.comparer.tolerances import Tolerance
 from lanescope.sim.comparer.values import (
     FEW_ULPS,
+    MOST_ULPS,
     Compared,
     floats_in,
     mark,
@@ -30,8 +31,6 @@ from lanescope.trace.lanes import Allocation, Dispatch
 from lanescope.trace.scalars import scalar_in
 from lanescope.trace.verdict import Agreement, Coverage, Verdict
 from lanescope.wording import render
-
-_MOST_ULPS = (1 << 63) - 1  # the largest number that a trace can hold
 
 
 class _Differences(NamedTuple):
@@ -134,7 +133,7 @@ def _note_differences(
         verdict.caveats += filter(None, [first.third_voice])
         return verdicts.ValuesDiffer(count, name, first.ours, first.theirs)
     integers = sum(each.integers for each in found)
-    return verdicts.FloatsClose(count, verdict.max_ulps, min(ulps, _MOST_ULPS), name, integers)
+    return verdicts.FloatsClose(count, verdict.max_ulps, min(ulps, MOST_ULPS), name, integers)
 
 
 def _differences(

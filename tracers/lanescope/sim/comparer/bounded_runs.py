@@ -12,10 +12,9 @@ from lanescope.sim.engines import engine_for
 from lanescope.sim.interpreter.decode.error_bounds import add_error_bounds
 from lanescope.sim.interpreter.decode.optimise import optimise
 from lanescope.sim.interpreter.program import Program
-from lanescope.sim.job import Buffer
-from lanescope.sim.preparing import decoded_again
+from lanescope.sim.preparing import decoded_again, fresh_memory
 from lanescope.trace.arrays import Bytes, Ints
-from lanescope.trace.lanes import Dispatch, Space
+from lanescope.trace.lanes import Dispatch
 
 _MIXED_RUNS = 6
 _LONGEST = 4  # times the first run's steps: a loop that leans towards going on may never end
@@ -36,11 +35,7 @@ class BoundedRuns:
         """The first leans no way. One that does not end is left out."""
         max_steps = None
         for program in self._programs:
-            memory = {
-                row: Buffer(each.name, each.initial.copy())
-                for row, each in enumerate(program.allocations)
-                if each.space is Space.GLOBAL and each.initial is not None
-            }
+            memory = fresh_memory(program)
             if allocation not in memory:
                 return
             described = self._dispatch.changed(allocations=program.allocations)

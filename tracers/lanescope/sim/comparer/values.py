@@ -15,7 +15,7 @@ from lanescope.trace.arrays import Bools, Bytes, Ints
 
 FEW_ULPS = 4  # Floats that are no further apart need no look at their computation.
 _MOST_HALF_ULPS = 4  # In half precision, 16 are over 1% of a value.
-_MOST_ULPS = (1 << 63) - 1  # the largest number that a trace can hold
+MOST_ULPS = (1 << 63) - 1  # the largest number that a trace can hold
 
 
 class Compared(NamedTuple):
@@ -82,7 +82,7 @@ def most_ulps(a: Bytes, b: Bytes, chosen: Bools, kinds: Bytes) -> int:
         ulps_apart(*(values_at(each, starts, f"f{size}") for each in (a, b)))
         for size, starts in floats_in(chosen, kinds)
     )
-    return min(max((int(each.max()) for each in apart), default=0), _MOST_ULPS)
+    return min(max((int(each.max()) for each in apart), default=0), MOST_ULPS)
 
 
 def floats_in(chosen: Bools, kinds: Bytes) -> Iterator[tuple[int, Ints]]:

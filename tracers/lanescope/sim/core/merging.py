@@ -15,6 +15,7 @@ from lanescope.trace.table import NONE, Table
 
 Kind = TypeVar("Kind", bound=Table)
 
+_WITNESS_KEYS = ("site", "other_site", "relation", "same_value")
 _STEPS = ("first_step", "wasteful_step", "step")  # 0 stands for none
 _OF_THE_FIRST = {**dict.fromkeys(_STEPS, 0), "unread_group": NONE}
 _OF_THE_FIRST |= dict.fromkeys(("other_group", "offset_bytes"), NONE)  # which a witness always has
@@ -41,9 +42,7 @@ def merged(outcomes: list[Outcome]) -> Outcome:
         _gathered(counters, codes, ()),
         Groups.concatenate(each.groups for each in parts),
         sites,
-        _summed(Witnesses.concatenate(witnesses), ("site", "other_site", "relation", "same_value"))[
-            0
-        ],
+        _summed(Witnesses.concatenate(witnesses), _WITNESS_KEYS)[0],
         ranges.take(np.lexsort((ranges.offset_bytes, ranges.allocation))),
         Patches.concatenate(each.patches for each in parts),
         read={

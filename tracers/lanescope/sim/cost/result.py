@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.evidence.cost import InstructionClass, Limit
-from lanescope.trace.lanes import Code
 
 Floats = NDArray[np.float64]
 
@@ -42,11 +41,3 @@ class Cost:
     @property
     def bound_by(self) -> Limit:
         return max(self.limits, key=self.limits.__getitem__)
-
-    def line_ns(self, code: Code) -> dict[tuple[int, int], float]:
-        """By row of `Dispatch.sources` and line, for the lines that take any time."""
-        found: dict[tuple[int, int], float] = {}
-        for row in np.flatnonzero(self.code_ns).tolist():
-            line = int(code.file[row]), int(code.line[row])
-            found[line] = found.get(line, 0.0) + float(self.code_ns[row])
-        return found

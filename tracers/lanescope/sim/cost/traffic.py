@@ -196,15 +196,13 @@ class _Estimate:
             n * irregularity * beyond for n in (traffic.read_lines, traffic.written_lines)
         )
         in_order = once * sectors / max(sectors.sum(), 1)
-        traffic.dram_bytes[own] = np.maximum(in_order, (reads + 2 * writes) * burst)[
-            own
-        ]  # read first
-        traffic.random_ps[own] = (reads * device.random_read_ps + writes * device.random_write_ps)[
-            own
-        ]
+        at_random = (reads + 2 * writes) * burst  # A burst is read before it is written.
+        random_ps = reads * device.random_read_ps + writes * device.random_write_ps
+        traffic.dram_bytes[own] = np.maximum(in_order, at_random)[own]
+        traffic.random_ps[own] = random_ps[own]
         # A request waits for the slowest of its lines.
         fetches = traffic.read_sectors + traffic.written_sectors * self._is_atomic
-        missed = max(footprint.read / device.sector_bytes / max(fetches[own].sum(), 1), 0)
+        missed = footprint.read / device.sector_bytes / max(fetches[own].sum(), 1)
         missed_share = np.minimum(np.maximum(missed, irregularity * beyond), 1)
         lines = np.maximum(traffic.read_lines / self._sites.requests, 1)
         traffic.dram_waits[own] = (traffic.l2_waits * (1 - (1 - missed_share) ** lines))[own]

@@ -69,7 +69,7 @@ class Opcode(Enum):
 
     CHECK_INDEX = auto()  # a pointer and an index; a `Bound`. Gives the pointer, or `REPORTED`
     RESOLVE = auto()  # a pointer and the base of its access chain: see `opcodes.pointers`
-    CHECK_ASSIGNED = auto()  # whether a variable or a result was given a value; a `Guard`
+    CHECK_ASSIGNED = auto()  # whether a value is defined, or a mask or assertion holds; a `Guard`
     CHECK_TEXEL = auto()  # whether all is well, the coordinates and the level; a `TexelCheck`
     SUBGROUP_BARRIER = auto()  # true, if only a part need come; its fence and memory scope
     ASYNC_COPY = auto()  # as `Copier.start`; a `Site`, and whether the source is strided

@@ -113,9 +113,8 @@ class Spinners:
                 (here & (waiting != NONE), segment.live_after),
             ):
                 for register in sorted(live & self._machine.registers.saved.keys()):
-                    yield np.broadcast_to(self._machine.registers.saved[register], len(lanes))[
-                        lanes
-                    ]
+                    saved = self._machine.registers.saved[register]
+                    yield np.broadcast_to(saved, len(lanes))[lanes]
 
     def _deadlock(self, unstarted: int, step: int) -> Stop:
         evidence = EndlessWait(holds_subgroup=bool(self._held), unstarted_groups=int(unstarted))

@@ -186,16 +186,18 @@ bool is_copy_pending(const Core *core, u64 mark); // that of a copy's access, or
 // traffic.c
 u32 count_access(Core *core, const Reach *reach, AccessKind kind); // gives its site
 
-// shadow.c
+// marks.c
 void make_shadow(Core *core);
 void advance_clock(Core *core);
 void order_accesses(Core *core, i64 subgroup, u32 fence, u32 scope);
+void count_unread_at_death(Core *core, Region *region);
+void list_writers(Core *core, const Region *region);
+
+// shadow.c
 void screen_read(Core *core, const Reach *reach, AccessKind kind, u32 site);
 // Call it before the bytes are stored. It stores `values`, unless that is NULL.
 void screen_write(Core *core, const Reach *reach, AccessKind kind, u32 site, const u8 *values);
 void follow_read(Core *core, const Reach *reach); // for an update, before it changes anything
-void count_unread_at_death(Core *core, Region *region);
-void list_writers(Core *core, const Region *region);
 
 // log.c. `returned` is what an update read.
 void log_access(Core *core, const Reach *reach, AccessKind kind, const u8 *values,

@@ -49,7 +49,7 @@ def _update(builder: Builder, instruction: Instruction) -> None:
     builder.define(instruction, registers)
 
 
-def count_round(builder: Builder, call: Instruction, change: str) -> None:
+def lower_wrapping_count(builder: Builder, call: Instruction, change: str) -> None:
     """CUDA's atomicInc or atomicDec, which is a call with a pointer and a limit."""
     access = replace(call, operands=call.operands[1:])
     dtype, limit = builder.result_dtype(call), builder.scalar(call.operands[2])

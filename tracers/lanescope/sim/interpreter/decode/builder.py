@@ -96,14 +96,11 @@ class Builder:
 
     def constant(self, value: Value, label: str = "") -> int:
         """Equal constants share a register, but for those with a `label` to show in origins."""
+        if label:
+            return self.argument(value, label)
         key = (value.dtype.str, value.tobytes())
-        if label or key not in self._constant_registers:
-            (register,) = self.new_registers([value.dtype])
-            self.constants[register] = value
-            if label:
-                self.symbols.labels[register] = label
-                return register
-            self._constant_registers[key] = register
+        if key not in self._constant_registers:
+            self._constant_registers[key] = self.argument(value, "")
         return self._constant_registers[key]
 
     def argument(self, value: Value, label: str) -> int:

@@ -11,11 +11,11 @@ import numpy as np
 from lanescope.evidence import kernel_faults as faults
 from lanescope.sim.interpreter.decode import atomics
 from lanescope.sim.interpreter.decode.builder import BOOL, Builder
+from lanescope.sim.interpreter.decode.formulas import type_of_dtype
 from lanescope.sim.interpreter.opcodes.collectives import MASK
 from lanescope.sim.interpreter.program import Exchange, Guard, Opcode
 from lanescope.spirv.instruction import CannotRun
 from lanescope.spirv.module import NOT_COVERED, Instruction
-from lanescope.spirv.types import scalar_type
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import CodeKind, Fence, Scope
 from lanescope.trace.table import NONE
@@ -31,7 +31,7 @@ def lower_call(builder: Builder, instruction: Instruction, name: str) -> bool:
         raise InputError(f"{instruction.place}: Lanescope's CUDA does not cover {what}")
     given = instruction.operands[1:]
     if name.removesuffix(".block") in ("atomicInc", "atomicDec") and len(given) == 2:
-        atomics.count_round(builder, instruction, name.removesuffix(".block"))
+        atomics.lower_wrapping_count(builder, instruction, name.removesuffix(".block"))
     elif name == "assert" and len(given) == 1:
         _demand(builder, builder.scalar(given[0]), faults.AssertionFailed())
     elif name in _WARP_FUNCTIONS:
@@ -72,12 +72,7 @@ class _Warp:
     def _compute(self, op: str, *inputs: int) -> int:
         dtypes = [self._builder.dtypes[each] for each in inputs]
         result = BOOL if "Equal" in op or "Than" in op else dtypes[-1]
-        types = [
-            scalar_type("bool") if each == BOOL
-            else scalar_type("float" if each.kind == "f" else "int", 8 * each.itemsize)
-            for each in (result, *dtypes)
-        ]  # fmt: skip
-        formula = self._builder.formula(op, types[0], types[1:])
+        formula = self._builder.formula(op, type_of_dtype(result), [*map(type_of_dtype, dtypes)])
         if formula is None:
             raise CannotRun(f"{self._function} cannot take these arguments")
         return self._builder.compute(Opcode.COMPUTE, inputs, result, formula)
@@ -157,8 +152,8 @@ class _Warp:
     def match(self, mask: int, value: int) -> int:
         dtype = self._builder.dtypes[value]
         if dtype.kind == "f":
-            whole, bits = np.dtype(f"u{dtype.itemsize}"), 8 * dtype.itemsize
-            types = scalar_type("int", bits), [scalar_type("float", bits)]
+            whole = np.dtype(f"u{dtype.itemsize}")
+            types = type_of_dtype(whole), [type_of_dtype(dtype)]
             formula = self._builder.formula("OpBitcast", *types)
             value = self._builder.compute(Opcode.COMPUTE, [value], whole, formula)
         alike = self._number(0)

@@ -17,15 +17,15 @@ from typing import Any
 import numpy as np
 
 from lanescope.sim.interpreter.decode.formulas import scalar_formula
+from lanescope.sim.interpreter.decode.rewriting import Rewriter
 from lanescope.sim.interpreter.memory import REPORTED
 from lanescope.sim.interpreter.opcodes.collectives import POSITIONS
 from lanescope.sim.interpreter.program import Allowance, Op, Opcode, Program, Role
-from lanescope.sim.interpreter.regions import NUMBER_SHIFT
 from lanescope.sim.operations.accuracy import accuracy_of
 from lanescope.trace.lanes import Allocation
 
 _Dtype = np.dtype[Any]
-_BOOL, _POINTER = np.dtype(np.bool_), np.dtype(np.uint64)
+_BOOL = np.dtype(np.bool_)
 _PRODUCTS = ("OpFMul", "OpVectorTimesScalar", "OpMatrixTimesScalar")
 _SUMS_OF_PRODUCTS = ("OpDot", "OpVectorTimesMatrix", "OpMatrixTimesVector", "OpMatrixTimesMatrix")
 _STAIRS = ("floor", "ceil", "trunc", "rint", "round", "sign", "step")
@@ -98,11 +98,9 @@ def _bits_of_floats(ops: list[Op], dtypes: list[_Dtype]) -> set[int]:
     return found
 
 
-class _Bounder:
-    """Methods take and give registers. Operations go to `ops`, as parts of the row `_code`."""
-
+class _Bounder(Rewriter):
     def __init__(self, program: Program, group_size: int, relaxed: bool) -> None:
-        self._program, self._dtypes = program, program.dtypes
+        super().__init__(program)
         self._group_size, self._relaxed = group_size, relaxed
         ops = [op for segment in program.segments for op in segment.ops]
         written = sorted({register for op in ops for register in op.outputs})
@@ -113,14 +111,10 @@ class _Bounder:
         )
         self._addends = _addends(ops)
         self._float_bits = _bits_of_floats(ops, self._dtypes)
-        self._constants: dict[tuple[_Dtype, str], int] = {}
-        self._code = 0
-        self.distance = max(program.numbers, default=0) + 1
         self.leans: list[int] = []
-        self.ops: list[Op] = []
 
     def follow(self, op: Op) -> None:
-        self._code = op.code
+        self.code = op.code
         if op.opcode in (Opcode.CHECK_ASSIGNED, Opcode.CHECK_TEXEL):
             return
         name = _name(op)
@@ -306,7 +300,7 @@ class _Bounder:
             equal = "OpFOrdEqual" if self._is_float(old) else "OpIEqual"
             nowhere = self._constant(int(REPORTED), pointer)
             pointer = self._select(self._test(equal, old, op.inputs[2]), pointer, nowhere)
-        self.ops.append(Op(Opcode.ATOMIC_STORE, self._code, (), (pointer, bounds[1]), site))
+        self.ops.append(Op(Opcode.ATOMIC_STORE, self.code, (), (pointer, bounds[1]), site))
         return [before]
 
     def _each_ulp(self, *values: int) -> list[int]:
@@ -328,9 +322,6 @@ class _Bounder:
         if exchange.name == "FMul":
             total = self._do("OpFMul", total, self._do("fabs", result))
         return [total]
-
-    def _displaced(self, pointer: int) -> int:
-        return self._add(Opcode.DISPLACE, [pointer], _POINTER, self.distance << NUMBER_SHIFT)
 
     # Operations
 
@@ -355,9 +346,6 @@ class _Bounder:
     def _sum(self, *terms: int) -> int:
         return reduce(lambda a, b: self._do("OpFAdd", a, b), terms)
 
-    def _select(self, condition: int, a: int, b: int) -> int:
-        return self._compute("OpSelect", self._dtypes[a], condition, a, b)
-
     def _test(self, name: str, *inputs: int) -> int:
         return self._compute(name, _BOOL, *inputs)
 
@@ -375,19 +363,7 @@ class _Bounder:
 
     def _move(self, targets: Sequence[int], sources: Sequence[int]) -> None:
         for target, source in zip(targets, sources, strict=True):
-            self.ops.append(Op(Opcode.MOVE, self._code, (target,), (source,)))
-
-    def _add(self, opcode: Opcode, inputs: Sequence[int], dtype: _Dtype, detail: Any = None) -> int:
-        self.ops.append(Op(opcode, self._code, (self._new(dtype),), tuple(inputs), detail))
-        return self.ops[-1].outputs[0]
+            self.ops.append(Op(Opcode.MOVE, self.code, (target,), (source,)))
 
     def _constant(self, value: Any, like: int) -> int:
-        key = (self._dtypes[like], str(value))
-        if key not in self._constants:
-            self._constants[key] = register = self._new(key[0])
-            self._program.constants[register] = key[0].type(value)
-        return self._constants[key]
-
-    def _new(self, dtype: _Dtype) -> int:
-        self._dtypes.append(dtype)
-        return len(self._dtypes) - 1
+        return self._literal(value, self._dtypes[like])

@@ -13,10 +13,10 @@ from lanescope.spirv.types import Type, scalar_type
 def scalar_formula(name: str, result: np.dtype[Any], *operands: np.dtype[Any]) -> Formula:
     """`name` is an instruction's, or that of a function of OpenCL C."""
     name = name if name.startswith("Op") else f"OpenCL.std.{name}"
-    return Formula(name, _type(result), tuple(map(_type, operands)), {})
+    return Formula(name, type_of_dtype(result), tuple(map(type_of_dtype, operands)), {})
 
 
 @cache
-def _type(dtype: np.dtype[Any]) -> Type:
+def type_of_dtype(dtype: np.dtype[Any]) -> Type:
     kind = "float" if dtype.kind == "f" else "int"
     return scalar_type("bool") if dtype.kind == "b" else scalar_type(kind, 8 * dtype.itemsize)

@@ -29,7 +29,7 @@ from lanescope.sim.interpreter.program import Program
 from lanescope.spirv.instruction import CannotRun, errors_at
 from lanescope.spirv.module import Instruction, Module
 from lanescope.trace.errors import InputError
-from lanescope.trace.lanes import Code, Dispatch
+from lanescope.trace.lanes import BY_GROUP, LOCKSTEP, Code, Dispatch
 from lanescope.trace.table import NONE
 
 _HANDLERS: dict[str, Handler] = {
@@ -93,7 +93,7 @@ def _bind_inputs(builder: Builder, kernel: Frame) -> None:
 
 def _lower_nodes(builder: Builder, nodes: list[Node]) -> None:
     """Each node becomes a segment, or several if lanes may wait within it."""
-    stalls = builder.dispatch.schedule not in ("lockstep", "by-group")  # at each load
+    stalls = builder.dispatch.schedule not in (LOCKSTEP, BY_GROUP)  # at each load
     first, last = {}, {}
     for node in nodes:
         first[node] = builder.start_segment()

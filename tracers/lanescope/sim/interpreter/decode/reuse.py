@@ -10,7 +10,7 @@ from lanescope.sim.interpreter.decode.optimise import optimise
 from lanescope.sim.interpreter.decode.variables import argument_address, argument_number
 from lanescope.sim.interpreter.program import Program
 from lanescope.spirv.module import Module
-from lanescope.trace.lanes import Dispatch
+from lanescope.trace.lanes import BY_GROUP, LOCKSTEP, Dispatch
 
 
 def program_for(module: Module, dispatch: Dispatch) -> Program:
@@ -42,7 +42,7 @@ def _layout(module: Module, dispatch: Dispatch) -> tuple[object, ...]:
     return (
         dispatch.kernel,
         module.is_cuda and dispatch.geometry.width,
-        dispatch.schedule in ("lockstep", "by-group"),
+        dispatch.schedule in (LOCKSTEP, BY_GROUP),
         len(dispatch.allocations),
         any(each.address for each in dispatch.allocations),
         len(dispatch.push_constants),

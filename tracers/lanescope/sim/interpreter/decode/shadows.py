@@ -14,10 +14,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from lanescope.sim.interpreter.decode.formulas import scalar_formula
+from lanescope.sim.interpreter.decode.rewriting import Rewriter
 from lanescope.sim.interpreter.memory import REPORTED
 from lanescope.sim.interpreter.opcodes.collectives import COMBINERS, POSITIONS
 from lanescope.sim.interpreter.program import Op, Opcode, Program, Role
-from lanescope.sim.interpreter.regions import NUMBER_SHIFT, Site, address_of, cell_dtype
+from lanescope.sim.interpreter.regions import Site, address_of, cell_dtype
 from lanescope.trace.lanes import Allocation, Space
 from lanescope.trace.table import NONE
 
@@ -84,19 +85,13 @@ def _may_be_marked(program: Program) -> set[int]:
     return found
 
 
-class _Shadower:
-    """Methods take and give registers. Operations go to `ops`, as parts of the row `code`."""
-
+class _Shadower(Rewriter):
     def __init__(self, program: Program, marks: Mapping[int, int]) -> None:
-        self._program, self._marks = program, marks
-        self._constants: dict[tuple[np.dtype[Any], int], int] = {}
+        super().__init__(program)
+        self._marks = marks
         self._shadows = {each: self._new(_BYTE) for each in sorted(_may_be_marked(program))}
         self._clean = self._constant(0)
-        self.distance = max(program.numbers, default=0) + 1
-        """From an allocation's number to its shadow's."""
         self.uses: list[Use] = []
-        self.ops: list[Op] = []
-        self.code = 0
 
     def follow(self, op: Op) -> None:
         self.code = op.code
@@ -149,12 +144,12 @@ class _Shadower:
             case "OpSelect":
                 return self._union([shadows[0], self._select(op.inputs[0], *shadows[1:])])
             case "OpenCL.std.select":
-                dtype = self._program.dtypes[op.outputs[0]]
+                dtype = self._dtypes[op.outputs[0]]
                 ends = [self._cast(self._constant(each), dtype) for each in (0, 1)]
                 which = self._add(Opcode.COMPUTE, [*ends, op.inputs[2]], dtype, op.detail)
                 picked = self._add(Opcode.PICK, [self._cast(which, _BYTE), *shadows[:2]], _BYTE)
                 return self._union([shadows[2], picked])
-            case "OpLogicalAnd" | "OpLogicalOr" if self._program.dtypes[op.inputs[0]] == _BOOL:
+            case "OpLogicalAnd" | "OpLogicalOr" if self._dtypes[op.inputs[0]] == _BOOL:
                 marks = self._union(shadows)
                 for value, own in zip(op.inputs, shadows, strict=True):  # Either may decide it.
                     ways = (marks, own) if op.detail.name == "OpLogicalAnd" else (own, marks)
@@ -186,7 +181,7 @@ class _Shadower:
         # Several lanes may update one cell, so their marks are gathered atomically.
         self._store(pointer, [self._spread(loaded[0], op.outputs[0])])
         given = self._spread(self._union(map(self._shadow, operands)), op.outputs[0])
-        dtype = self._program.dtypes[given]
+        dtype = self._dtypes[given]
         site = Site(self.code, dtype, change="OpAtomicOr")
         before = self._add(Opcode.ATOMIC_UPDATE, [pointer, given], dtype, site)
         return [self._gathered(before)]
@@ -214,14 +209,11 @@ class _Shadower:
         self.ops.append(replace(op, inputs=inputs, outputs=outputs))
         self._set(op.outputs, [self._clean] * len(op.outputs))
 
-    def _displaced(self, pointer: int) -> int:
-        return self._add(Opcode.DISPLACE, [pointer], _POINTER, self.distance << NUMBER_SHIFT)
-
     def _cell(self, register: int) -> np.dtype[Any]:
-        return cell_dtype(self._program.dtypes[register].itemsize)
+        return cell_dtype(self._dtypes[register].itemsize)
 
     def _site(self, cells: Iterable[int]) -> Site:
-        return Site(self.code, cell_dtype(sum(self._program.dtypes[n].itemsize for n in cells)))
+        return Site(self.code, cell_dtype(sum(self._dtypes[n].itemsize for n in cells)))
 
     def _spread(self, marks: int, like: int) -> int:
         """The same marks in each byte of a cell."""
@@ -231,7 +223,7 @@ class _Shadower:
 
     def _gathered(self, cell: int) -> int:
         """The marks of all its bytes."""
-        size = self._program.dtypes[cell].itemsize
+        size = self._dtypes[cell].itemsize
         for bits in (32, 16, 8):
             if bits < 8 * size:
                 upper = self._compute("OpShiftRightLogical", cell, self._constant(bits, size))
@@ -252,35 +244,16 @@ class _Shadower:
         marked = [each for each in dict.fromkeys(shadows) if each != self._clean] or [self._clean]
         return reduce(lambda a, b: self._compute("OpBitwiseOr", a, b), marked)
 
-    def _select(self, condition: int, *choices: int) -> int:
-        dtype = self._program.dtypes[choices[0]]
-        formula = scalar_formula("OpSelect", dtype, _BOOL, dtype, dtype)
-        return self._add(Opcode.COMPUTE, [condition, *choices], dtype, formula)
-
     def _compute(self, name: str, a: int, b: int) -> int:
-        dtype = self._program.dtypes[a]
+        dtype = self._dtypes[a]
         return self._add(Opcode.COMPUTE, [a, b], dtype, scalar_formula(name, dtype, dtype, dtype))
 
     def _is_set(self, marks: int) -> int:
         return self._add(Opcode.IS_SET, [marks], _BOOL)
 
     def _cast(self, register: int, dtype: np.dtype[Any]) -> int:
-        same = self._program.dtypes[register] == dtype
+        same = self._dtypes[register] == dtype
         return register if same else self._add(Opcode.CAST, [register], dtype)
 
-    def _add(
-        self, opcode: Opcode, inputs: list[int], dtype: np.dtype[Any], detail: Any = None
-    ) -> int:
-        self.ops.append(Op(opcode, self.code, (self._new(dtype),), tuple(inputs), detail))
-        return self.ops[-1].outputs[0]
-
     def _constant(self, value: int, size: int = 1) -> int:
-        key = (cell_dtype(size), value)
-        if key not in self._constants:
-            self._constants[key] = register = self._new(key[0])
-            self._program.constants[register] = key[0].type(value)
-        return self._constants[key]
-
-    def _new(self, dtype: np.dtype[Any]) -> int:
-        self._program.dtypes.append(dtype)
-        return len(self._program.dtypes) - 1
+        return self._literal(value, cell_dtype(size))

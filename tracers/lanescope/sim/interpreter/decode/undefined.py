@@ -12,9 +12,9 @@ import numpy as np
 
 from lanescope.evidence.kernel_faults import UndefinedValue
 from lanescope.sim.interpreter.decode.builder import BOOL, Builder
+from lanescope.sim.interpreter.decode.formulas import type_of_dtype
 from lanescope.sim.interpreter.program import Formula, Guard, Opcode
 from lanescope.sim.operations.rounding import DOWNWARD, TO_EVEN, TO_ZERO, UPWARD
-from lanescope.spirv.types import scalar_type
 from lanescope.trace.scalars import SCALARS
 
 _NAMES = {dtype: name for name, dtype in SCALARS.items()}
@@ -86,8 +86,6 @@ def _range(
 
 
 def _test(builder: Builder, name: str, a: int, b: int) -> int:
-    dtype, truth = builder.dtypes[a], scalar_type("bool")
-    kind = "float" if dtype.kind == "f" else "int"
-    operand = truth if dtype == BOOL else scalar_type(kind, 8 * dtype.itemsize)
-    formula = builder.formula(name, truth, [operand, operand])
+    operand = type_of_dtype(builder.dtypes[a])
+    formula = builder.formula(name, type_of_dtype(BOOL), [operand, operand])
     return builder.compute(Opcode.COMPUTE, [a, b], BOOL, formula)
