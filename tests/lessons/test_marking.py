@@ -241,3 +241,20 @@ def test_a_teacher_is_told_which_steps_of_a_lesson_do_not_work(folder):
     ]
     assert found == [None, "right-choices", "goals-unmet", "solved-already", "not-run"]
     assert read_lesson(folder / "lesson.toml").steps[0].is_preface
+
+
+@pytest.mark.parametrize(("count", "passes"), [(8, True), (7, False)])
+def test_extern_shared_memory_has_the_size_that_the_submission_gives(folder, count, passes):
+    (path := folder / "extern.cu").write_text(
+        """__global__ void sums(float *in, float *out, int n) {
+          extern __shared__ float own[];
+          int t = threadIdx.x, row = blockIdx.x * 8 + t;
+          own[t] = 0;
+          for (int k = 0; k < n; k++) own[t] += in[row * n + k];
+          out[row] = own[t];
+        }
+        int main() { sums<<<2, 8, COUNT * sizeof(float)>>>(0, 0, 40); }""".replace(
+            "COUNT", str(count)
+        )
+    )
+    assert marker_for(folder / "task.toml", MarkOptions()).mark(path).passed == passes

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from lanescope.lessons.guessing.needs import needs_of
 from lanescope.sim.job import Buffer, ImageView, Job
 from lanescope.sim.launch.binding import Binder
 from lanescope.sim.launch.model import DispatchSpec, KernelSource, Launch
@@ -66,6 +67,8 @@ def _rebound(
     if ours.model != theirs.model:
         raise InputError("one of it and the reference is a shader, and the other a kernel")
     spec = replace(spec, program=source, kernel=theirs.name)
+    if not spec.shared_bytes:  # Whether its shared memory is `extern` is the student's choice.
+        spec.shared_bytes = needs_of(module, theirs).host.shared_bytes
     if ours.model != "Kernel":
         bound = {at: _buffer_of(each) for at, each in job.descriptors.items()}
         return replace(spec, arguments={}, descriptors={at: n for at, n in bound.items() if n})
