@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from lanescope.capture.options import RecordOptions
 from lanescope.diagnose.finding import Finding, Severity
-from lanescope.diagnose.findings import all_findings, coverage
+from lanescope.diagnose.findings import all_findings, coverage, is_wholly_checked
 from lanescope.evidence import kind_of, problems, verdicts
 from lanescope.evidence.checks import CheckOutcome
 from lanescope.evidence.saved import SavedEvidence
@@ -90,7 +90,9 @@ def outcome(trace: Trace, findings: Sequence[Finding], *, some_left_out: bool) -
         for each, verdict in verdict_of
         if verdict and verdict.agreement == Agreement.DIFFERENT and not _explained(each, accepted)
     ]
-    not_compared = sum(not verdict and not each.stopped for each, verdict in verdict_of)
+    not_compared = sum(
+        not verdict and is_wholly_checked(trace, each) for each, verdict in verdict_of
+    )
     missed = covered.not_captured
     if some_left_out:
         kind = problems.LaunchesNotCaptured

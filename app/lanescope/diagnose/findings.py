@@ -8,6 +8,7 @@ from lanescope.evidence.problems import LaunchGuessed
 from lanescope.evidence.queues.causes import KernelCoverage
 from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.joins import follow
+from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress, part_of
 from lanescope.trace.table import NONE
@@ -64,30 +65,35 @@ def overlap_verdict(trace: Trace, findings: list[Finding]) -> str:
 def coverage(trace: Trace) -> KernelCoverage:
     """Which launches the findings look into."""
     bare = [each for each in trace.captures if trace.dispatch_of(each.command) is None]
-    whole = [each for each in trace.dispatches if each.has_every_group and not each.stopped]
-    too_long = not_judged = 0
-    for each in whole:
-        if each.summary and each.summary.unscreened_groups:
-            too_long += 1
-        elif each.summary:
-            from lanescope.diagnose.kernel.narrow_atomics import are_all_judged
-            from lanescope.diagnose.kernel.witnesses import races_are_settled
-
-            settled = not each.summary.witnesses.may_race.any() or races_are_settled(each, trace)
-            not_judged += not (settled and are_all_judged(each))
-    in_part = len(trace.dispatches) - len(whole) + too_long + not_judged
+    in_part = [each for each in trace.dispatches if not is_wholly_checked(trace, each)]
+    too_large = [e.summary for e in in_part if e.summary and e.has_every_group and not e.stopped]
+    too_long = sum(bool(each.unscreened_groups) for each in too_large)
     launches = int((trace.commands.kind == int(CommandKind.KERNEL)).sum())
     launches -= int(trace.empty_launches.sum())
     return KernelCoverage(
-        checked=len(trace.dispatches) - in_part,
-        in_part=in_part,
+        checked=len(trace.dispatches) - len(in_part),
+        in_part=len(in_part),
         not_captured=launches - len(trace.dispatches) - len(bare),
         not_simulated=len(bare),
         not_simulated_kernels=tuple(dict.fromkeys(trace.command_name(c.command) for c in bare)),
         replay_would_help=not trace.dispatches and not all(each.refusal for each in bare),
         too_long_to_screen=too_long,
-        locks_not_judged=not_judged,
+        locks_not_judged=len(too_large) - too_long,
     )
+
+
+def is_wholly_checked(trace: Trace, dispatch: Dispatch) -> bool:
+    if dispatch.stopped or not dispatch.has_every_group:
+        return False
+    if (summary := dispatch.summary) is None:
+        return True
+    if summary.unscreened_groups:
+        return False
+    from lanescope.diagnose.kernel.narrow_atomics import are_all_judged
+    from lanescope.diagnose.kernel.witnesses import races_are_settled
+
+    settled = not summary.witnesses.may_race.any() or races_are_settled(dispatch, trace)
+    return settled and are_all_judged(dispatch)
 
 
 def unchecked(trace: Trace) -> str:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from lanescope.diagnose.checking import outcome
 from lanescope.diagnose.findings import coverage, unchecked
 from lanescope.diagnose.kernel import witnesses
 from lanescope.diagnose.kernel.findings import kernel_findings
@@ -87,3 +88,9 @@ def test_a_witness_that_a_lock_clears_does_not_clear_the_others(monkeypatch):
     monkeypatch.setattr(witnesses, "MOST_ACCESSES", 12)
     assert coverage(locked(6)).locks_not_judged == coverage(locked(6)).in_part == 1
     assert "too large to check every access" in unchecked(locked(6))
+
+
+def test_a_launch_that_is_neither_judged_nor_compared_counts_once(monkeypatch):
+    monkeypatch.setattr(witnesses, "MOST_ACCESSES", 12)
+    counted = outcome(locked(6), [], some_left_out=False)
+    assert (counted.checked, counted.unchecked) == (0, 1)
