@@ -161,3 +161,14 @@ def test_a_verdict_holds_its_evidence_reason_and_coverage(tmp_path):
     assert verdict.coverage == Coverage(size, size)
     (part,) = replay(trace, ReplayOptions(groups=[0])).replayed
     assert part.verdict.coverage == Coverage(4, size)
+
+
+def test_merging_keeps_what_all_runs_share_and_how_any_failed():
+    def details(*every):
+        return merge([Trace(Source.RECORDED, details=each) for each in every]).details
+
+    sound = {"command": ["solve"], "exit_status": 0, "children_cut_short": ""}
+    failed = {"exit_status": 3, "children_cut_short": "worker"}
+    assert details(sound, sound) == sound
+    assert details(sound, failed | {"command": ["other"]}) == failed
+    assert details(sound, {}) == {}

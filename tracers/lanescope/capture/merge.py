@@ -47,11 +47,21 @@ def merge(traces: Sequence[Trace], *, together: bool = False) -> Trace:
     merged.epoch_ns = zero if dated else 0
     merged.title = " + ".join(dict.fromkeys(trace.title for trace in traces if trace.title))[:200]
     merged.made_by = "; ".join(dict.fromkeys(trace.made_by for trace in traces if trace.made_by))
-    if len(traces) == 1:
-        merged.details = traces[0].details
-    elif not dated and not together:
+    merged.details = _joint_details([trace.details for trace in traces])
+    if len(traces) > 1 and not dated and not together:
         merged.problems.append(Problem.of(NoWallClock()))
     return merged
+
+
+def _joint_details(every: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """What all agree on, and what went wrong in any."""
+    first, *others = every
+    joint = {key: each for key, each in first.items() if all(o.get(key) == each for o in others)}
+    if failures := [status for each in every if (status := each.get("exit_status"))]:
+        joint["exit_status"] = failures[0]
+    if children := [str(names) for each in every if (names := each.get("children_cut_short"))]:
+        joint["children_cut_short"] = ", ".join(dict.fromkeys(children))
+    return joint
 
 
 def _with_distinct_processes(traces: Sequence[Trace]) -> list[Trace]:
