@@ -27,3 +27,23 @@ def test_a_refusal_in_the_baseline_hides_no_other():
 def test_exact_allows_no_tolerance():
     with pytest.raises(InputError, match="diff: exact allows no ulps"):
         lanescope.diff(refusing(), refusing(), exact=True, ulps=4)
+
+
+def racing(*unordered):
+    """Two pairs of kernels on two queues. Those that are not named are ordered by an event."""
+    script = Script()
+    one, other = script.queue(), script.queue()
+    for at, name in enumerate(("blur", "sum")):
+        first = script.kernel(one, 4 * at + 1, 4 * at + 2, name=name, writes=[name], must=True)
+        reader = {"name": f"after_{name}", "reads": [name], "must": True}
+        script.kernel(
+            other, 4 * at + 3, 4 * at + 4, after=[first] * (name not in unordered), **reader
+        )
+    return script.trace()
+
+
+def test_an_unordered_access_in_the_baseline_hides_no_other():
+    assert not lanescope.diff(racing("blur"), racing("blur")).matters
+    differences = lanescope.diff(racing("blur"), racing("blur", "sum")).differences
+    (new,) = [each for each in differences if each.kind == "findings" and each.matters]
+    assert "after_sum" in new.message

@@ -12,7 +12,8 @@ from lanescope.evidence.differences.causes import KernelError
 from lanescope.evidence.differences.outputs import OtherOutput
 from lanescope.evidence.differences.structure import FindingOnOneSide
 from lanescope.evidence.differences.timing import OtherConcurrency
-from lanescope.evidence.queues.errors import RefusedCall
+from lanescope.evidence.queues import Command
+from lanescope.evidence.queues.errors import HostAccess, RefusedCall, UnorderedAccess
 
 
 def cited(finding: Finding) -> Cited:
@@ -53,10 +54,20 @@ def _only_in(own: Side, other: Side) -> Iterator[Finding]:
 def _key(finding: Finding) -> tuple[object, ...]:
     """Lines and buffers' numbers shift when a program is edited."""
     is_error = finding.severity == Severity.ERROR
-    if isinstance(finding.evidence, RefusedCall):
-        return finding.kind, is_error, finding.evidence.function
+    match finding.evidence:
+        case RefusedCall(function=function):
+            return finding.kind, is_error, function
+        case UnorderedAccess(first=first, second=second):
+            return finding.kind, is_error, frozenset(map(_operation, (first, second)))
+        case HostAccess(mistake=mistake, command=command):
+            return finding.kind, is_error, mistake, _operation(command)
     kernel = finding.kernel if finding.lines else None
     return finding.kind, is_error, kernel, kernel and finding.buffer
+
+
+def _operation(command: Command) -> str:
+    """Each API has its own names for transfers."""
+    return command.name if command.kind == "kernel" else command.kind
 
 
 def _could_find(side: Side, finding: Finding) -> bool:
