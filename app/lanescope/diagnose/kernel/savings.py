@@ -54,18 +54,18 @@ def _time_ns(trace: Trace, dispatch: Dispatch) -> int:
 def _without(finding: Finding, dispatch: Dispatch) -> Change | None:
     change, sites = no_change(dispatch), sites_of(dispatch)
     match finding.evidence:
-        case waste.Uncoalesced() | waste.BankConflict() as e:
-            return change.but(coalesced=_sites(e, dispatch))
-        case waste.AtomicContention() as e:
-            return change.but(uncontended=_sites(e, dispatch))
+        case waste.Uncoalesced() | waste.BankConflict():
+            return change.but(coalesced=_sites(finding, dispatch))
+        case waste.AtomicContention():
+            return change.but(uncontended=_sites(finding, dispatch))
         case waste.RedundantStore() as e:
-            stores = _sites(e, dispatch) & (sites.kind == AccessKind.WRITE)
+            stores = _sites(finding, dispatch) & (sites.kind == AccessKind.WRITE)
             return change.but(kept=1 - stores * min(e.repeats / e.stores, 1))
         case waste.UnreadStore() as e:
-            stores = _sites(e, dispatch) & is_write(sites.kind)
+            stores = _sites(finding, dispatch) & is_write(sites.kind)
             return change.but(kept=1 - stores * min(e.unread / e.stores, 1))
-        case waste.BarrierTooStrong() as e:
-            return change.but(fenced=~_rows(e, dispatch))
+        case waste.BarrierTooStrong():
+            return change.but(fenced=~_rows(finding, dispatch))
         case waste.Divergence() as e:
             return _lanes_together(change, e, dispatch)
         case waste.LowOccupancy() as e:
@@ -75,15 +75,19 @@ def _without(finding: Finding, dispatch: Dispatch) -> Change | None:
     return None
 
 
-def _rows(evidence: waste.KernelEvidence, dispatch: Dispatch) -> Bools:
-    line, code = evidence.lines[0], dispatch.code
+def _rows(finding: Finding, dispatch: Dispatch) -> Bools:
+    """The rows of code on its line."""
+    assert isinstance(finding.evidence, waste.KernelEvidence)
+    line, code = finding.evidence.lines[0], dispatch.code
     found: Bools = (code.listing_line if line.in_listing else code.line) == line.number
-    return found
+    files = [row for row, each in enumerate(dispatch.sources) if each.name == finding.file]
+    return found & np.isin(code.file, files) if files else found
 
 
-def _sites(evidence: waste.KernelEvidence, dispatch: Dispatch) -> Bools:
-    sites = sites_of(dispatch)
-    found: Bools = _rows(evidence, dispatch)[sites.code] & (sites.allocation == evidence.allocation)
+def _sites(finding: Finding, dispatch: Dispatch) -> Bools:
+    assert isinstance(finding.evidence, waste.KernelEvidence)
+    sites, allocation = sites_of(dispatch), finding.evidence.allocation
+    found: Bools = _rows(finding, dispatch)[sites.code] & (sites.allocation == allocation)
     return found
 
 
