@@ -1,6 +1,6 @@
 """How often each of some elements had been read or written by a moment, and by whom last."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -13,6 +13,7 @@ from lanescope.replay.indexes.buffer_accesses import (
     BufferAccesses,
     BufferAccessKind,
     buffer_accesses_of,
+    with_gaps,
 )
 from lanescope.replay.moments import Moment, Past, after_step, past_of
 from lanescope.trace.arrays import Bools, Ints, distinct, totals
@@ -126,8 +127,27 @@ def _counts_before(trace: Trace, chosen: Selection, turn: int, writes: bool) -> 
 
 def _counts_of_commands(trace: Trace, chosen: Selection, turn: int, kind: BufferAccessKind) -> Ints:
     """Of those that have no lanes."""
-    (first, end), length = chosen.rows(_earlier(trace, chosen, turn, kind)), len(chosen.elements)
-    return np.cumsum(totals(first, None, length + 1) - totals(end, None, length + 1))[:-1]
+    accesses, length = _earlier(trace, chosen, turn, kind), len(chosen.elements)
+    (first, end), boxed = chosen.rows(accesses), _in_boxes(trace, chosen, accesses)
+    end[list(boxed)] = first[list(boxed)]
+    counts = np.cumsum(totals(first, None, length + 1) - totals(end, None, length + 1))[:-1]
+    for rows in boxed.values():
+        counts[rows] += 1
+    return counts
+
+
+def _in_boxes(trace: Trace, chosen: Selection, accesses: BufferAccesses) -> dict[int, Ints]:
+    """By the row of each write that has gaps, the elements that it reaches."""
+    first, end = chosen.rows(accesses)
+    found, alike = {}, dict[Hashable, Ints]()
+    for row, box in with_gaps(trace, accesses):
+        start = int(accesses.start[row])
+        key = start, box.width_bytes, box.rows, box.slices, box.row_pitch, box.slice_pitch
+        if key not in alike:
+            offsets = chosen.offsets[first[row] : end[row], None] + np.arange(chosen.size) - start
+            alike[key] = first[row] + np.flatnonzero((box.places(offsets) != NONE).any(axis=1))
+        found[row] = alike[key]
+    return found
 
 
 def _counts_within(chosen: Selection, dispatch: Dispatch, past: Past, writes: bool) -> Ints:
@@ -193,11 +213,12 @@ def _settled_writers(
 def _writers_before(trace: Trace, chosen: Selection, turn: int, precision: Precision) -> Writers:
     found = Writers(*np.full((3, len(chosen.elements)), NONE))
     accesses = _earlier(trace, chosen, turn, BufferAccessKind.WRITE)
-    first, end = chosen.rows(accesses)
+    (first, end), boxed = chosen.rows(accesses), _in_boxes(trace, chosen, accesses)
+    end[list(boxed)] = first[list(boxed)]
     # Of the commands that wrote the same elements, only the last can show.
     _, latest = np.unique((first << 32 | end)[::-1], return_index=True)
-    for row in np.sort(len(accesses) - 1 - latest).tolist():
-        command, rows = int(accesses.command[row]), slice(first[row], end[row])
+    for row in sorted({*(len(accesses) - 1 - latest).tolist(), *boxed}):
+        command, rows = int(accesses.command[row]), boxed.get(row, slice(first[row], end[row]))
         found.command[rows], found.step[rows] = command, trace.steps.last(command)
     for dispatch, past in _earlier_dispatches(trace, chosen, turn):
         if past.settled:

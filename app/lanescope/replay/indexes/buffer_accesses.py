@@ -106,13 +106,18 @@ def gaps_of(trace: Trace, access: BufferAccess) -> Box | None:
     return box if fits else None
 
 
+def with_gaps(trace: Trace, accesses: BufferAccesses) -> Iterator[tuple[int, Box]]:
+    """The rows of those that have `gaps_of`."""
+    for row in np.flatnonzero(np.isin(accesses.command, _commands_with_gaps(trace))).tolist():
+        if box := gaps_of(trace, buffer_access_at(accesses, row)):
+            yield row, box
+
+
 def leaves_out(trace: Trace, accesses: BufferAccesses, start: int, end: int) -> Bools:
     """For each write, whether all of some bytes lie in its gaps."""
     found = np.zeros(len(accesses), np.bool_)
-    for row in np.flatnonzero(np.isin(accesses.command, _commands_with_gaps(trace))).tolist():
-        access = buffer_access_at(accesses, row)
-        if box := gaps_of(trace, access):
-            found[row] = (box.places(np.arange(start, end) - access.start) == NONE).all()
+    for row, box in with_gaps(trace, accesses):
+        found[row] = (box.places(np.arange(start, end) - accesses.start[row]) == NONE).all()
     return found
 
 
