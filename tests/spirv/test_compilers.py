@@ -147,3 +147,12 @@ def test_cpp_is_chosen_by_an_option_or_the_files_name():
         assert compile_program(source, name, options).entry_point().name == "k"
     with pytest.raises(InputError, match="constructor must run before the kernel"):
         compile_program("struct A { int n; A() : n(3) {} } a; kernel void k() {}", "k.clcpp")
+
+
+def test_two_headers_of_one_name_are_each_read_once(tmp_path):
+    for library in "ab":
+        (folder := tmp_path / library / "include").mkdir(parents=True)
+        (folder / "config.h").write_text(f"#pragma once\nconstant int {library} = 1;\n")
+    source = '#include "a/include/config.h"\n#include "b/include/config.h"\n' * 2
+    source += "kernel void k(global int *out) { *out = a + b; }"
+    assert compile_program(inline_includes(source, "", tmp_path), "k.cl").entry_point("k")

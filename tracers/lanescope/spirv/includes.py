@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
+from zlib import crc32
 
 from lanescope.spirv.build_options import parse_build_options
 from lanescope.trace.errors import InputError
@@ -94,11 +95,14 @@ def _included(
     path = path.resolve()
     if path in open_files:
         return ""
-    text = _inline(decode_source(path.read_bytes()), name, folders, (*open_files, path), missing)
+    content = path.read_bytes()
+    text = _inline(decode_source(content), name, folders, (*open_files, path), missing)
     text, once = _ONCE.subn("", f'#line 1 "{name}"\n{text}')
     if not once:
         return text
+    # Libraries often have headers of one name, and the whole path would tell of this machine.
     guard = "LANESCOPE_ONCE_" + re.sub(r"\W", "_", "_".join(path.parts[-2:]))
+    guard += f"_{crc32(content):08x}"
     return f"#ifndef {guard}\n#define {guard}\n{text}\n#endif"
 
 
