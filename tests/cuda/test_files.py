@@ -6,8 +6,9 @@ from lanescope.api.moment import at
 from lanescope.sim.launch.toml_reader import launch_from_table, parse_launch
 from lanescope.sim.launch.toml_writer import launch_to_toml
 from lanescope.spirv.compilers import compile_program
+from lanescope.spirv.cuda.host_code import File
 from lanescope.trace.errors import InputError
-from tests.cuda.support import final, run
+from tests.cuda.support import errors_of, final, run
 
 FILL = "template <class T, int N = 3> __global__ void fill(T *out) { out[threadIdx.x] = N; }\n"
 PLAIN = "__global__ void k(int *out) { %s }\n"
@@ -205,3 +206,27 @@ def test_bfloat16_rounds_to_the_nearest_even():
     body = """__nv_bfloat16 x = 256 + threadIdx.x;
     out[threadIdx.x] = __bfloat162float(__hadd2(make_bfloat162(x, x), {0.0f, 0.0f}).y);"""
     assert final(run(PLAIN % body))[:6].tolist() == [256, 256, 258, 260, 260, 260]
+
+
+def test_bit_fields_in_words_of_odd_sizes_and_in_arrays():
+    source = """struct Three { unsigned a : 12, b : 12; char c; };
+    struct __attribute__((packed)) Five { long a : 21, b : 19; };
+    struct Outer { struct { unsigned a : 4, b : 4; } inner[2]; };
+    __global__ void k(int *out) {
+        __shared__ Three all[64];
+        int i = threadIdx.x;
+        Three own; own.c = 5; own.a = 60 * i; own.b = 4000;
+        all[i] = own;
+        all[i].b += i;
+        Five five; five.a = 1; five.b = -1000 * i;
+        Outer outer; outer.inner[1].a = 9;
+        out[i] = all[i].a + all[i].b + all[i].c + five.a + five.b + outer.inner[1].a;
+    }"""
+    trace = run(source)
+    assert final(trace).tolist() == [4015 - 939 * i for i in range(64)]
+    assert not errors_of(trace)
+
+
+def test_unmatched_brackets_move_no_line():
+    source = FILL + "int main() {\n time([{&](int q) {\n fill<float><<<1, 2>>>(p);\n });\n}\n"
+    assert File(source, keep_launches=True).text().count("\n") == source.count("\n")

@@ -73,6 +73,8 @@ class File:
         parts = []
         for piece in pieces:
             first, last = self._spans[piece.start][0], self._spans[piece.end - 1][1]
+            if not start <= first <= last <= end:  # Unmatched brackets make pieces overlap.
+                continue
             parts.append(self._text[start:first])
             offset += first - start
             if piece.replaced == _ONLY_PARTS:
@@ -89,6 +91,8 @@ class File:
         text = "{"
         for each in lambdas:
             first, last = self._spans[each.start][0], self._spans[each.end - 1][1]
+            if not start <= first <= last <= end:
+                continue
             text += "\n" * self._text.count("\n", start, first)
             text += self._render(first, last, [each], offset + len(text)) + ";"
             start = last

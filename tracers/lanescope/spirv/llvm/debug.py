@@ -97,8 +97,14 @@ class DebugInfo:
                 yield offset, member
 
     def has_bit_fields(self, variable: str) -> bool:
-        struct = self._unaliased(self.node(variable).get("type", ""))[1]
-        return any("BitField" in each.get("flags", "") for _, each in self._members(struct))
+        types = [self.node(variable).get("type", "")]
+        for reference in types:  # which grows
+            node = self._unaliased(reference)[1]
+            parts = [node] if node["kind"] == "array_type" else [m for _, m in self._members(node)]
+            if any("BitField" in each.get("flags", "") for each in parts):
+                return True
+            types += {each["baseType"] for each in parts}.difference(types)
+        return False
 
     def _counts(self, array: Node) -> list[int]:
         given = [self.node(each).get("count", "") for each in self._listed(array["elements"])]

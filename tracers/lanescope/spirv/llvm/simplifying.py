@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import count
 
-from lanescope.spirv.llvm.ir import Function, Instruction, Value
+from lanescope.spirv.llvm.ir import BYTE, Function, Instruction, Type, Value
 
 _INLINED = re.compile(r".*\.i\d*")
+_ODD_BITS = (24, 40, 48, 56)
 _SILENT = ("@llvm.dbg", "@llvm.lifetime", "@llvm.assume", "@llvm.experimental.noalias")
 
 
@@ -17,6 +18,7 @@ def simplify(function: Function) -> None:
         block[:] = [each for each in block if not each.word.startswith(_SILENT)]
     _forward_inlined_variables(function)
     _spell_out_expressions(function)
+    _move_odd_integers_as_bytes(function)
 
 
 def exit_at_once(kernel: Function, is_return: Callable[[str], bool]) -> None:
@@ -87,3 +89,36 @@ def _spell_out_expressions(function: Function) -> None:
             for at, value in enumerate(each.operands):
                 source = function.blocks[each.labels[at]] if each.op == "phi" else block
                 each.operands[at] = spelt(value, source, source[-1] if each.op == "phi" else each)
+
+
+def _move_odd_integers_as_bytes(function: Function) -> None:
+    """Bit-fields may share a word of 3, 5, 6 or 7 bytes, which no type in memory has."""
+    names = (f"%odd.{number} " for number in count())
+    for block in function.blocks.values():
+        block[:] = [step for each in block for step in _with_bytes(each, names)]
+
+
+def _with_bytes(access: Instruction, names: Iterator[str]) -> list[Instruction]:
+    word = access.operands[0].type if access.op == "store" else access.type
+    if access.op not in ("load", "store") or word.kind != "int" or word.length not in _ODD_BITS:
+        return [access]
+    array, steps = Type("array", word.length // 8, (BYTE,)), list[Instruction]()
+
+    def made(op: str, of: Type, *operands: Value, at: int = 0) -> Value:
+        steps.append(Instruction(op, next(names), of, list(operands), indexes=[at]))
+        steps[-1].location = access.location
+        return Value(of, steps[-1].result)
+
+    if access.op == "store":
+        (value, pointer), held = access.operands, Value(array)
+        for at in range(array.length):
+            byte = made("trunc", BYTE, made("lshr", word, value, Value(word, bits=8 * at)))
+            held = made("insertvalue", array, held, byte, at=at)
+        return [*steps, replace(access, operands=[held, pointer])]
+    steps.append(replace(access, result=next(names), type=array))
+    held, value = Value(array, steps[0].result), Value(word)
+    for at in range(array.length):
+        byte = made("zext", word, made("extractvalue", BYTE, held, at=at))
+        value = made("or", word, value, made("shl", word, byte, Value(word, bits=8 * at)))
+    steps[-1].result = access.result
+    return steps
