@@ -9,7 +9,7 @@ from lanescope.cli.main import main
 from lanescope.replay.address import Region
 from lanescope.replay.contents import Status
 from lanescope.replay.memory import memory_at
-from lanescope.replay.pictures.finding import raster_of
+from lanescope.replay.pictures.detecting import raster_of
 from lanescope.replay.regions import find_layout, regions_of
 from lanescope.replay.whole import version_at, whole_contents
 from lanescope.trace.file import save_trace

@@ -4,11 +4,11 @@ import argparse
 
 from lanescope.cli.options import add_step, add_trace, at_least, checked_step, other_output
 from lanescope.cli.terminal import opened, progress_bar, say
-from lanescope.replay.element_types import C_TYPES
 from lanescope.replay.pictures.dumping import Dump, check_suffix, dump_of
 from lanescope.replay.pictures.pixels import read_range
 from lanescope.replay.pictures.raster import CHANNELS, Overrides
 from lanescope.trace.progress import watching
+from lanescope.trace.scalars import SCALARS
 
 EXAMPLES = """\
 lanescope dump run.lanescope dst -o dst.png
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_step(parser)
     add("--group", type=int, default=0, metavar="N", help="whose local memory (default: 0)")
     add = parser.add_argument_group("how it is read; by default, as its kernels do").add_argument
-    add("--type", choices=C_TYPES, metavar="TYPE", help="float, uchar, short, ...")
+    add("--type", choices=SCALARS, metavar="TYPE", help="float, uchar, short, ...")
     add("--channels", choices=CHANNELS, help="the numbers of a pixel")
     add("--width", type=at_least(1), metavar="PIXELS", help="of a row")
     add("--height", type=at_least(1), metavar="ROWS", help="by default, all")
@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
     check_suffix(args.output)
     trace = opened(args.trace)
     sizes = args.width, args.height, args.pitch, args.offset
-    overrides = Overrides(C_TYPES.get(args.type), CHANNELS.get(args.channels), *sizes)
+    overrides = Overrides(SCALARS.get(args.type), CHANNELS.get(args.channels), *sizes)
     with progress_bar("Reading memory") as progress, watching(progress):
         dump = dump_of(
             trace,

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 from lanescope.cli.terminal import say
 from lanescope.replay.aside import why_no_lanes
-from lanescope.replay.element_types import C_TYPES
 from lanescope.replay.regions import Element, buffers_passed_as, find_element, layout_of
 from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.model import Trace
+from lanescope.trace.scalars import SCALARS
 
 _MOST_LISTED = 8
 
@@ -24,12 +24,12 @@ def add_element(parser: argparse.ArgumentParser) -> None:
         "'IMAGE(X, Y)', and a channel 'IMAGE(X, Y).r'",
     )
     add("--group", type=int, default=0, metavar="N", help="whose local memory (default: 0)")
-    add("--type", choices=C_TYPES, metavar="TYPE", help="read elements as float, uint, char, ...")
+    add("--type", choices=SCALARS, metavar="TYPE", help="read elements as float, uint, char, ...")
 
 
 def chosen_element(trace: Trace, args: argparse.Namespace) -> Element:
     """Says how it read a name or an index that the user may have meant otherwise."""
-    element = find_element(trace, args.element, args.group, C_TYPES.get(args.type))
+    element = find_element(trace, args.element, args.group, SCALARS.get(args.type))
     name, layout = (
         re.split(r"[\[(]", element.name)[0].strip(),
         layout_of(trace, element.address.region),

@@ -14,9 +14,8 @@ from lanescope.trace.scalars import SCALARS
 from lanescope.trace.structs import Struct
 from lanescope.trace.table import NONE
 
-C_TYPES = SCALARS
 _POINTER = re.compile(
-    rf"\b(unsigned\s+)?(?:atomic_)?({'|'.join(C_TYPES)})\d*\b[\w\s]*\*(?:[\w\s]*\s)?(\w+)\s*[,)]"
+    rf"\b(unsigned\s+)?(?:atomic_)?({'|'.join(SCALARS)})\d*\b[\w\s]*\*(?:[\w\s]*\s)?(\w+)\s*[,)]"
 )
 
 
@@ -72,7 +71,7 @@ def _parameter_types(trace: Trace, program: int, kernel: str) -> dict[str, _Decl
             return _types_in_module(module, kernel)
     signature = re.search(rf"\b{re.escape(kernel)}\s*\([^{{;]*", trace.programs[program].source)
     return {
-        name: _Declared(C_TYPES.get("u" + base if unsigned else base, "uint8"))
+        name: _Declared(SCALARS.get("u" + base if unsigned else base, "uint8"))
         for unsigned, base, name in _POINTER.findall(signature[0] if signature else "")
     }
 

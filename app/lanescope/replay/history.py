@@ -192,9 +192,8 @@ class _Search:
         if len(own):
             parts, whole = list(filter(None, parts)), is_whole(trace, dispatch)
             if parts and whole and self._last_only:
-                own = (
-                    BufferAccesses()
-                )  # A value is followed even if the device rounded it otherwise.
+                # A value is followed even if the device rounded it otherwise.
+                own = BufferAccesses()
             elif (parts or whole) and self._bytes(end) == self._bytes(Moment(end.turn + 1)):
                 own = BufferAccesses()
             yield _Commands(own)

@@ -9,7 +9,7 @@ from lanescope.devices.model import device_of
 from lanescope.devices.ticks import held_in
 from lanescope.trace.arrays import Ints, changes, distinct, totals
 from lanescope.trace.derived import derived
-from lanescope.trace.lanes import BY_GROUP, Dispatch
+from lanescope.trace.lanes import BY_GROUP, LOCKSTEP, Dispatch
 from lanescope.trace.table import search, spans
 
 
@@ -22,11 +22,11 @@ class Pauses(NamedTuple):
 def pauses_of(dispatch: Dispatch) -> Pauses:
     """A summary has none: its work-groups are not simulated side by side. Nor has `lockstep`,
     on a device whose time is not its ticks."""
-    is_modelled = dispatch.schedule == "lockstep" and not device_of(dispatch).counts_ticks
+    is_modelled = dispatch.schedule == LOCKSTEP and not device_of(dispatch).counts_ticks
     if dispatch.schedule == BY_GROUP or is_modelled:
         return Pauses(*np.empty((2, 0), np.int64))
     runs = dispatch.runs
-    if dispatch.schedule == "lockstep":
+    if dispatch.schedule == LOCKSTEP:
         return _within_runs(dispatch)
     start = runs.tick.astype(np.int64)
     waited = start[1:] - np.maximum.accumulate(start + runs.length + _held(dispatch))[:-1]

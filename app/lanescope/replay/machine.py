@@ -17,13 +17,13 @@ from lanescope.replay.lanes import NEVER, LaneState, step_edges, subgroup_states
 from lanescope.replay.settled import summary_of
 from lanescope.trace.arrays import Bytes, Ints, picked
 from lanescope.trace.derived import derived
-from lanescope.trace.lanes import BY_GROUP, Dispatch
+from lanescope.trace.lanes import BY_GROUP, LOCKSTEP, Dispatch
 from lanescope.trace.table import NONE, search
 from lanescope.wording.units import counted
 
 _TURN = "A turn lasts to a load, branch, barrier or exit"
 _RULES = {
-    "lockstep": "Lockstep runs every resident subgroup that is at the earliest instruction.",
+    LOCKSTEP: "Lockstep runs every resident subgroup that is at the earliest instruction.",
     "round-robin": f"{_TURN}; next is whoever ran longest ago.",
     "oldest-first": f"{_TURN}; next is the oldest that is ready.",
     "random": f"{_TURN}; the next is drawn at random.",
@@ -206,7 +206,7 @@ def _explain_subgroup(dispatch: Dispatch, step: int, subgroup: int, machine: Mac
         over = f", with {counted(others, 'other subgroup')} ready" if others else ""
         return f"{name} ran on compute unit {unit}{over}."
     if state == LaneState.READY and step:
-        if dispatch.schedule == "lockstep":
+        if dispatch.schedule == LOCKSTEP:
             return f"{name} is further on, and waits for the others to catch up."
         return f"{name} is ready on compute unit {unit}, and waits for its turn."
     if state == LaneState.AT_BARRIER:

@@ -231,14 +231,14 @@ def _id_variable(
     if operand is None or not (operand.registers or operand.variable):
         return None
     source = naming.module.source_values[spirv_id] if as_source else None
-    name = source.name if source else naming.id_name(spirv_id)
+    name = source.name if source else naming.module.format_id(spirv_id)
     type_name = source.type_name if source else str(operand.type)
     code = naming.code_of.get((frame, spirv_id), NONE)
     variable = Variable(
         name, type_name, operand.type, naming.is_signed(spirv_id), operand.registers, code=code
     )
     if storage := operand.variable:
-        whole = naming.variable_name(storage) or naming.id_name(storage.id)
+        whole = naming.variable_name(storage) or naming.module.format_id(storage.id)
         return replace(variable, points_to=_part_name(naming, whole, storage, operand))
     return variable
 

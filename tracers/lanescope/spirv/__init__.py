@@ -1,1 +1,1 @@
-"""SPIR-V: `reader.read_module` takes binary or text, `compilers` takes OpenCL C and GLSL."""
+"""SPIR-V: `reader.read_module` takes binary or text; `compilers` takes OpenCL C, CUDA and GLSL."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 
-from lanescope.spirv import llvm_ir, tools
+from lanescope.spirv import mending, tools
 from lanescope.spirv.toolchain import PIPED, Toolchain, Unit
 
 _TRANSLATOR_FLAGS = (
@@ -76,7 +76,7 @@ class InstalledLlvm(Toolchain):
         # Most of llvm-spirv's time goes on loading LLVM, which it can do while clang works.
         with tools.started(translate, None) as finish:
             bitcode = self.front_end(whole := self.with_opencl_header(unit))
-            translated = finish(self._mended(bitcode) if llvm_ir.has_fences(bitcode) else bitcode)
+            translated = finish(self._mended(bitcode) if mending.has_fences(bitcode) else bitcode)
         if translated.returncode or _UNREADABLE_TYPE.search(translated.stdout):
             translated = tools.run(translate, self._mended(bitcode))
         if translated.returncode:

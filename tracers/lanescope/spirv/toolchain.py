@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import orjson
 
-from lanescope.spirv import llvm_ir, long_long, tools
+from lanescope.spirv import long_long, mending, tools
 from lanescope.trace.errors import InputError
 
 PIPED = ("-", "-o", "-")
@@ -75,7 +75,7 @@ class Toolchain(ABC):
 
     def mended(self, text: str, *flags: str) -> str:
         """LLVM's text, without what SPIR-V cannot say."""
-        text = llvm_ir.mended(text)
+        text = mending.mended(text)
         if long_long.TYPE.search(text):
             library = Unit(long_long.LIBRARY.read_text(), long_long.LIBRARY.name, _OPENCL)
             compiled = self.front_end(self.with_opencl_header(library), "-S", *flags)

@@ -26,7 +26,7 @@ from lanescope.gui.view import Empty
 from lanescope.gui.widgets import IconButton
 from lanescope.gui.widgets.legend import Key
 from lanescope.replay.address import Region, region_of
-from lanescope.replay.pictures.finding import raster_of
+from lanescope.replay.pictures.detecting import raster_of
 from lanescope.replay.regions import layout_of
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import watched

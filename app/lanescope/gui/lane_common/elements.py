@@ -8,7 +8,7 @@ import numpy as np
 
 from lanescope.replay.address import Address, Region
 from lanescope.replay.cursor import Cursor
-from lanescope.replay.pictures.finding import images_in
+from lanescope.replay.pictures.detecting import images_in
 from lanescope.replay.pictures.pixels import Range
 from lanescope.replay.pictures.raster import Overrides, Raster, raster_of_image
 from lanescope.replay.regions import Element, Layout, find_layout, find_texel, layout_of

@@ -17,7 +17,7 @@ from lanescope.gui.lane_common.elements import (
 from lanescope.gui.memory.buffer_grid import BufferGrid
 from lanescope.gui.memory.canvas import MemoryCanvas
 from lanescope.gui.memory.shape_dialog import TYPES, ShapeDialog
-from lanescope.replay.pictures.finding import images_in
+from lanescope.replay.pictures.detecting import images_in
 from lanescope.replay.pictures.raster import Overrides
 
 _MOST_IMAGES = 20

@@ -33,7 +33,7 @@ from lanescope.replay.address import Region
 from lanescope.replay.cursor import Change
 from lanescope.replay.for_views.memory_map import Measure
 from lanescope.replay.for_views.subgroup_traffic import Traffic, traffic_at
-from lanescope.replay.pictures.finding import raster_of
+from lanescope.replay.pictures.detecting import raster_of
 from lanescope.replay.pictures.raster import Raster
 from lanescope.trace.table import NONE
 

@@ -30,9 +30,7 @@ class Trouble(IntEnum):
     """The shades of `Colouring.ERRORS`."""
 
     NONE = 0
-    MAY_RACE = (
-        1  # in a summary: it used bytes that another work-item wrote, with no barrier between
-    )
+    MAY_RACE = 1  # in a summary: it used another work-item's bytes, with no barrier between
     ERROR = 2
 
 

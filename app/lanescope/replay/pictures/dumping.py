@@ -9,7 +9,7 @@ from PIL import Image as Bitmap
 
 from lanescope.replay.contents import Contents, Status
 from lanescope.replay.pictures import pixels
-from lanescope.replay.pictures.finding import images_in, raster_of
+from lanescope.replay.pictures.detecting import images_in, raster_of
 from lanescope.replay.pictures.pixels import Pixels, Range
 from lanescope.replay.pictures.raster import Overrides, Raster, raster_of_image
 from lanescope.replay.regions import Layout, find_layout

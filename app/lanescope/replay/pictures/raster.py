@@ -33,10 +33,6 @@ class Raster:
         return len(self.channels) * self.dtype.itemsize
 
     @property
-    def is_padded(self) -> bool:
-        return self.pitch_bytes != self.width * self.pixel_bytes
-
-    @property
     def looks_like_picture(self) -> bool:
         is_large = min(self.width, self.height) >= _LEAST_PICTURE
         return bool(self.image) or len(self.channels) > 1 or self.dtype.itemsize == 1 or is_large

@@ -28,15 +28,12 @@ class Naming:
         self.has_source = bool(self.module.source_variables or self.module.source_values)
         self._rows = {number: row for row, number in enumerate(self.program.numbers)}
 
-    def id_name(self, value: int) -> str:
-        return f"%{self.module.listing_names.get(value, value)}"
-
     def variable_name(self, variable: Variable) -> str | None:
         """None for one that the compiler made."""
         if source := self.module.source_variables.get(variable.id):
             return source.name
         hidden = self.has_source or self.module.built_in(variable.id)
-        return None if hidden else self.id_name(variable.id)
+        return None if hidden else self.module.format_id(variable.id)
 
     @cached_property
     def variable_in(self) -> dict[int, tuple[Variable, int]]:

@@ -160,7 +160,7 @@ class LaneTracer:
         explain = partial(self._computed, instance, with_sign, depth + 1)
         if named := naming.module.source_values.get(instruction.result):
             return self._made(named.name, OriginKind.VARIABLE, shown, instance, explain)
-        what = naming.id_name(instruction.result)
+        what = naming.module.format_id(instruction.result)
         if naming.has_source:
             what = explain()[0] if depth < _DEEPEST_EXPRESSION else "…"
         explain = partial(self._computed, instance, with_sign, 0)

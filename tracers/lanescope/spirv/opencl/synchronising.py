@@ -36,7 +36,7 @@ def _chosen(call: Call, index: int, table: tuple[int, ...], default: int) -> int
 
 
 def _semantics(call: Call, order: int) -> int:
-    """Of a barrier or a fence, whose arguments `llvm_ir.mended` has made constants."""
+    """Of a barrier or a fence, whose arguments `mending.mended` has made constants."""
     flags = call.arguments[0].bits
     return call.number((flags & 3) << 8 | (flags & 4) << 9 | (order if flags else 0))
 

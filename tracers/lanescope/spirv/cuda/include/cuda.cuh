@@ -1,6 +1,6 @@
 // What CUDA gives all device code, but for its mathematics.
 //
-// IS names what a function with no body is, as ../instructions.py reads it. One that is INLINE
+// LS_IS names what a function with no body is, as ../calls.py reads it. One that is LS_INLINE
 // leaves no trace of itself: its steps belong to the line that calls it.
 #define __global__ __attribute__((global))
 #define __device__ __attribute__((device))
