@@ -370,3 +370,12 @@ def test_a_lessons_markdown_keeps_code_and_loads_nothing():
     html = html_of("**Add** 2*i + 3*j in __shared__.\n<img src=a> ![b](/c.png) [d](file:///e)")
     assert "<strong>Add</strong> 2*i + 3*j in __shared__." in html
     assert "<img" not in html and "<a " not in html
+
+
+def test_a_comment_of_several_lines_is_coloured_as_one(editing):
+    area = view(editing, "editor").area
+    area.setPlainText("int a; /* one\nint b;\nint c; */ int d;\n// /* no\nint e;")
+    lines = map(area.document().findBlockByNumber, range(5))
+    ranges = [each.layout().formats()[0] for each in lines]
+    firsts = [each.format.foreground().color() for each in ranges]
+    assert [each == firsts[1] for each in firsts] == [False, True, True, True, False]

@@ -4,10 +4,12 @@ import shutil
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from itertools import groupby
 
 import pytest
 
+from lanescope.devices.model import load_device
 from lanescope.diagnose.replaying import replay
 from lanescope.files import open_trace
 from lanescope.lessons.reading import built_in_lessons
@@ -142,3 +144,14 @@ def test_versions_that_are_asked_for_meanwhile_all_arrive(session):
         versions.add([Source(SAMPLES / f"{name}.lanescope", name)])
     session.tasks.wait()
     assert [each.name for each in versions.shown] == ["reduction", "fill_idx"]
+
+
+def test_a_version_that_is_removed_while_all_are_remodelled_stays_away(session):
+    versions = Versions(session.tasks, lambda version: None)
+    launch = built_in_lessons()[0].steps[1].start
+    versions.add([Source(launch, "a"), Source(replace(launch), "b")])
+    session.tasks.wait()
+    versions.model_on(load_device("h200"))
+    versions.remove(versions.shown[0])
+    session.tasks.wait()
+    assert [(each.name, each.kernel.device) for each in versions.shown] == [("b", "h200")]

@@ -43,7 +43,8 @@ class Versions:
 
             def take(found: list[Gathered]) -> None:
                 self.device = device
-                self.show([_with_measured(*pair) for pair in zip(found, before, strict=True)])
+                new = {id(old.kernel): each for old, each in zip(before, found, strict=True)}
+                self.show([_remodelled(each, new[id(each.kernel)]) for each in self.shown])
 
             self._gather([each.source for each in before], device, take)
 
@@ -97,9 +98,10 @@ class Versions:
         self._tasks.start("Modelling the versions", work, done, key=self)
 
 
-def _with_measured(new: Gathered, old: Gathered) -> Gathered:
-    """A time that a driver gave holds under any model."""
-    return replace(new, kernel=replace(new.kernel, measured=old.kernel.measured))
+def _remodelled(old: Gathered, new: Gathered) -> Gathered:
+    """It keeps any name given meanwhile. A time that a driver gave holds under any model."""
+    source = replace(new.source, name=old.source.name)
+    return replace(new, source=source, kernel=replace(new.kernel, measured=old.kernel.measured))
 
 
 def _is_of(version: Gathered, source: Source) -> bool:

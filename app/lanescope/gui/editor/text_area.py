@@ -13,7 +13,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
 
-from lanescope.gui.code.syntax import Coloured
+from lanescope.gui.code.syntax import Coloured, Role
 from lanescope.gui.theme import faded, theme
 from lanescope.gui.widgets import ENTER_KEYS
 
@@ -141,7 +141,11 @@ class _Highlighter(QSyntaxHighlighter):
         self.file_name = ""
 
     def highlightBlock(self, text: str) -> None:
+        """A line's state is 1 if it ends inside a block comment."""
         start, spirv = 0, self.file_name.endswith(".spvasm")
-        for piece, role in Coloured([text], self.file_name, spirv=spirv).pieces(0):
+        lines = ["/*" if self.previousBlockState() == 1 else "", text, "next */"]
+        coloured = Coloured(lines, self.file_name, spirv=spirv)
+        for piece, role in coloured.pieces(1):
             self.setFormat(start, len(piece), role.colour())
             start += len(piece)
+        self.setCurrentBlockState(coloured.pieces(2) == [(lines[2], Role.COMMENT)])
