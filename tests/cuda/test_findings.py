@@ -18,6 +18,7 @@ CASES = {
     f"{LOOP} {{ if (i != n) {SYNC} else return; }}": set(),
     f"for (int n = 0;; n++) {{ if (i == n) return; {SYNC} }}": set(),
     f"int n = 0; do {{ {SYNC} if (i == n) return; }} while (++n < 4);": set(),
+    f"{LOOP} {{ if (i == n) goto done; {SYNC} }} done:;": set(),
     f"if (i < 40) {SYNC} else return;": set(),
     f"if (i < 40) {{ {SYNC} return; }} else return;": set(),
     f"{LOOP} {{ if (i == n) break; {SYNC} }}": {"warp-mask"},
@@ -77,6 +78,15 @@ def test_lanes_exit_at_a_return_in_a_macro_or_after_any_letters():
     macros = "#define LEAVE \\\n return\n#define NEED(c) do { if (!(c)) LEAVE; } while (0)\n"
     body = f"NEED(i < 40); {LOOP} {{ NEED(i != n); /* é */ if (i == 9) return; {SYNC} }}"
     assert not errors_of(run(macros + KERNEL % body))
+
+
+def test_lanes_exit_once_their_destructors_have_run():
+    scoped = "struct Adds { int *to, n; __device__ ~Adds() { *to += n; } };"
+    body = f"""Adds a{{out + i, 100}}; if (i > 40) return;
+        {LOOP} {{ Adds b{{out + i, 1}}; if (i == n) return; if (n == 2) continue; {SYNC} }}"""
+    trace = run(scoped + KERNEL % body)
+    assert not errors_of(trace)
+    assert final(trace)[[0, 1, 3, 40, 41]].tolist() == [101, 102, 104, 104, 100]
 
 
 def test_a_wrong_mask_explains_a_difference():

@@ -6,18 +6,18 @@ from collections.abc import Iterator, Sequence
 
 from lanescope.spirv import grammar
 from lanescope.spirv.cuda.calls import CudaFunctionWriter
+from lanescope.spirv.cuda.exits import exit_at_once
 from lanescope.spirv.llvm.debug import DebugInfo, Place
 from lanescope.spirv.llvm.failures import refusing_odd_text
 from lanescope.spirv.llvm.ir import Function, Global, Unit, Value
 from lanescope.spirv.llvm.pointers import Pointers
-from lanescope.spirv.llvm.simplifying import exit_at_once, simplify
+from lanescope.spirv.llvm.simplifying import simplify
 from lanescope.spirv.llvm.variables import Variables, storage_of
 from lanescope.spirv.llvm.writer import Writer
 from lanescope.spirv.module import CUDA_SOURCE
 
 NAMED_KERNEL = "__lanescope_kernel"
 """A variable that points to the instance of a template that the launch has named."""
-_MACRO = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)((?:.*\\\r?\n)*.*)", re.MULTILINE)
 
 
 @refusing_odd_text()
@@ -28,35 +28,19 @@ def translate(ir: str, places: Sequence[Place], source: str, named: str = "") ->
     names = _kernel_names(unit, debug, named)
     functions: dict[str, Function] = {}
     reached = [_reached(unit, kernel, functions) for kernel in names]
+    exit_at_once([functions[symbol] for symbol in names], debug, source)
     debug.kernel_names = {functions[symbol].description: name for symbol, name in names.items()}
     variables = Variables(writer, debug, reached, source)
     storages = {each.name: storage_of(each) for found in reached for each in found}
     pointers = Pointers(functions, storages)
     ids = {name: writer.new_id() for name in functions}
     writer.add("strings", "OpSourceExtension", CUDA_SOURCE)
-    lines, returning = source.encode(errors="replace").split(b"\n"), _words_that_return(source)
-
-    def is_return(location: str) -> bool:
-        line, column = (int(debug.node(location).get(key, 1)) - 1 for key in ("line", "column"))
-        word = re.match(rb"\w*", b"".join(lines[line : line + 1])[column:])
-        return word is not None and word[0].decode() in returning
-
     for symbol, name in names.items():
-        exit_at_once(functions[symbol], is_return)
         model = grammar.number_of("ExecutionModel", "Kernel")
         writer.add("entries", "OpEntryPoint", model, ids[symbol], name)
     for function in functions.values():
         CudaFunctionWriter(writer, debug, pointers, variables, functions, ids, function).write()
     return writer.binary()
-
-
-def _words_that_return(source: str) -> set[str]:
-    """The keyword, and the macros that hold it: all their code has the place of their name."""
-    words = {"return"}
-    for name, body in _MACRO.findall(source):
-        if words.intersection(re.findall(r"\w+", body)):
-            words.add(name)
-    return words
 
 
 def _kernel_names(unit: Unit, debug: DebugInfo, named: str) -> dict[str, str]:

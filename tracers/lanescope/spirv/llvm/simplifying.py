@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 
@@ -19,16 +19,6 @@ def simplify(function: Function) -> None:
     _forward_inlined_variables(function)
     _spell_out_expressions(function)
     _move_odd_integers_as_bytes(function)
-
-
-def exit_at_once(kernel: Function, is_return: Callable[[str], bool]) -> None:
-    """clang makes a `return` a jump to the kernel's end, where its lanes would wait for the rest.
-    On the GPU they exit, which a warp function's mask may rely on."""
-    for block in kernel.blocks.values():
-        last = block[-1]
-        jumps = last.op == "br" and not last.operands
-        if jumps and kernel.blocks[last.labels[0]][0].op == "ret" and is_return(last.location):
-            block[-1] = Instruction("ret", location=last.location)
 
 
 def _forward_inlined_variables(function: Function) -> None:
