@@ -179,6 +179,16 @@ def test_code_that_synchronises_through_atomics_has_no_proven_race(body, schedul
     assert {(race.severity, race.confidence) for race in found} == {("note", "likely")}
 
 
+@pytest.mark.parametrize("schedule", ["lockstep", "random"])
+@pytest.mark.parametrize(
+    ("between", "severity"), [("", "error"), ("barrier(CLK_GLOBAL_MEM_FENCE);", "note")]
+)
+def test_one_work_item_signals_for_its_group_only_after_a_barrier(between, severity, schedule):
+    body = f"b[i] = a[0]; {between}\n if (l == 0 && atomic_inc(flag) == 1) a[0] = 7;"
+    found = races(body, schedule=schedule, device=SMALL_DEVICE)
+    assert [race.severity for race in found] == [severity]
+
+
 SPIN = """for (bool done = false; !done;)
     if (%s) {
         %s; a[0] += i; %s;

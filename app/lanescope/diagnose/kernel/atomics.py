@@ -8,9 +8,10 @@ A lock or a flag plainly does, if it has the fences that it needs (`ordered_by_l
 An atomic with a memory order is its own fence. A counter is no lock: who comes first to it is
 chance, so another schedule may leave the two accesses unordered.
 
-Short of that, atomics may order the two (`atomic_order`) if, after the first access, its work-group
-writes with an atomic, and then the second's work-group reads with one and uses the result. Whether
-they do depends on what the program makes of that result, so such a race is never called proven.
+Short of that, atomics may order the two (`atomic_order`) if, after the first access, its subgroup
+writes with an atomic, and then the second's subgroup reads with one and uses the result. Another
+subgroup of the work-group may do either for it, if a barrier lies between. Whether that orders them
+depends on what the program makes of the result, so such a race is never called proven.
 """
 
 from dataclasses import dataclass
@@ -44,8 +45,8 @@ def atomic_order(context: KernelContext, pairs: Pairs) -> AtomicOrder:
         return AtomicOrder(*np.zeros((2, len(pairs)), np.bool_))
     first, second = batch_of(dispatch, pairs.earlier), batch_of(dispatch, pairs.later)
     first_group, second_group = _groups(context, pairs.earlier), _groups(context, pairs.later)
-    released = signals.releases.first_step_from(first_group, batches.step[first])
-    possible = released <= signals.acquires.last_step_before(second_group, batches.step[second])
+    released = signals.released(pairs.earlier, batches.step[first])
+    possible = released <= signals.acquired(pairs.later, batches.step[second])
 
     runs = dispatch.runs
     ends_in_branch = dispatch.code.kind[runs.code + runs.length - 1] == CodeKind.BRANCH
@@ -64,7 +65,7 @@ class _Signals:
 
     def __init__(self, context: KernelContext, atomic: Bools) -> None:
         dispatch, batches = context.dispatch, context.dispatch.batches
-        self._batches, self.atomic = batches, atomic
+        self._context, self._batches, self.atomic = context, batches, atomic
         # Older code polls a flag with a volatile load.
         polls = dispatch.code.volatile[batches.code]
         polls &= is_any(batches.allocation, batches.allocation[atomic])
@@ -77,15 +78,45 @@ class _Signals:
         requests = requests.take(self._polled[requests.batch])
         batch, group = requests.batch, _groups(context, requests.first)
 
-        def events(rows: Bools) -> Events:
-            return Events(group[rows], batches.step[batch[rows]], dispatch.step_count)
+        def events(rows: Bools) -> tuple[Events, Events]:
+            owners = group[rows], _subgroups(context, requests.first[rows])
+            a, b = (Events(n, batches.step[batch[rows]], dispatch.step_count) for n in owners)
+            return a, b
 
-        self.acquires = events(self._polls[batch])
-        self.releases = events(self.signals(batch, group) & is_write(batches.kind[batch]))
+        self._acquires, self._own_acquires = events(self._polls[batch])
+        releases = self.signals(batch, group) & is_write(batches.kind[batch])
+        self._releases, self._own_releases = events(releases)
+        met = dispatch.barriers.take(dispatch.barriers.subgroup == NONE)
+        self._barriers = Events(met.group.astype(np.int64), met.step, dispatch.step_count)
+
+    def released(self, accesses: Ints, step: Ints) -> Ints:
+        """The first step at which another may learn that these were made."""
+        group, subgroup = _groups(self._context, accesses), _subgroups(self._context, accesses)
+        end = self._context.dispatch.step_count + 1
+        met = self._barriers.first_step_from(group, step) if self._shows_barriers else step
+        found: Ints = np.minimum(
+            self._own_releases.first_step_from(subgroup, step),
+            self._releases.first_step_from(group, np.minimum(met, end)),
+        )
+        return found
+
+    def acquired(self, accesses: Ints, step: Ints) -> Ints:
+        """The last step at which what another had signalled may have come before these."""
+        group, subgroup = _groups(self._context, accesses), _subgroups(self._context, accesses)
+        met = self._barriers.last_step_before(group, step) if self._shows_barriers else step
+        found: Ints = np.maximum(
+            self._own_acquires.last_step_before(subgroup, step),
+            self._acquires.last_step_before(group, met),
+        )
+        return found
+
+    @property
+    def _shows_barriers(self) -> bool:
+        return len(self._context.dispatch.runs) > 0  # A watch does not.
 
     def signals(self, batch: Ints, group: Ints) -> Bools:
         """Whether these accesses work a lock or a flag. A plain store may open a lock."""
-        opens = self.acquires.last_step_before(group, self._batches.step[batch]) > 0
+        opens = self._acquires.last_step_before(group, self._batches.step[batch]) > 0
         opens &= is_write(self._batches.kind[batch])
         found: Bools = self._polled[batch] & (self.atomic[batch] | self._polls[batch] | opens)
         return found
@@ -100,6 +131,12 @@ def _signals(context: KernelContext) -> _Signals | None:
 def _groups(context: KernelContext, accesses: Ints) -> Ints:
     lanes = context.dispatch.accesses.lane[accesses].astype(np.int64)
     return divided(lanes, context.geometry.lanes_per_group)
+
+
+def _subgroups(context: KernelContext, accesses: Ints) -> Ints:
+    return divided(
+        context.dispatch.accesses.lane[accesses].astype(np.int64), context.geometry.width
+    )
 
 
 def used_results(dispatch: Dispatch, codes: Ints) -> list[int]:
