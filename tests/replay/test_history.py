@@ -122,3 +122,18 @@ def test_who_on_a_sample():
     said = lanescope("who", SAMPLES / "reduction.lanescope", "total[0]").stdout
     assert f"total[0] = {512 * 513 // 2} at the end; 1 write" in said
     assert "(command 1), work-item (0, 0, 0), line" in said
+
+
+@pytest.mark.parametrize("command", ["who", "origin"])
+def test_a_parameter_is_that_of_the_last_kernel_by_the_step(command, tmp_path):
+    source = "kernel void k(global int *out, int value) { out[0] = value; }"
+    turns = [{"args": {"out": name, "value": value}} for name, value in (("a", 5), ("b", 6))]
+    trace = run(source, 1, 1, buffers=zeros(1, "a", "b"), dispatch=turns)
+    save_trace(trace, path := tmp_path / "turns.lanescope")
+    assert lanescope_json(command, path, "out[0]")["value"] == 6
+    assert lanescope_json(command, path, "out[0]", "--step", trace.steps.last(0))["value"] == 5
+
+
+def test_who_tells_the_devices_own_result_from_the_simulators():
+    said = lanescope("who", SAMPLES / "warp_sum_pocl.lanescope", "totals[0]").stdout
+    assert "as the device left it" in said and "lanescope replay" not in said

@@ -74,19 +74,19 @@ class Moment:
         return replace(found, step=found.step and trace_step(self.trace, dispatch, found.step))
 
     def memory(self, name: str, *, group: int = 0, dtype: str | None = None) -> Memory:
-        region = find_layout(self.trace, name, group).region
+        region = find_layout(self.trace, name, group, self.step).region
         return memory_at(self.trace, region, self.step, dtype=dtype)
 
     def who(self, element: str, *, group: int = 0, dtype: str | None = None) -> History:
         """Every write to an element so far, oldest first."""
-        address = find_element(self.trace, element, group, dtype).address
+        address = find_element(self.trace, element, group, dtype, self.step).address
         return history(self.trace, address, self.step, simulate=True)
 
     def origin(self, element: str, *, group: int = 0, dtype: str | None = None) -> "Origin":
         """Where an element's value came from. Each of its `sources` opens in turn."""
         from lanescope.replay.origin import origin_of_element  # which imports the simulator
 
-        found = find_element(self.trace, element, group, dtype)
+        found = find_element(self.trace, element, group, dtype, self.step)
         return origin_of_element(self.trace, found, self.step)
 
     def _stride(self, stride: str, subgroup: int | None, back: bool) -> "Moment | None":

@@ -4,6 +4,7 @@ import argparse
 import re
 from collections.abc import Iterable
 
+from lanescope.cli.options import checked_step
 from lanescope.cli.terminal import say
 from lanescope.replay.aside import why_no_lanes
 from lanescope.replay.regions import Element, buffers_passed_as, find_element, layout_of
@@ -29,7 +30,8 @@ def add_element(parser: argparse.ArgumentParser) -> None:
 
 def chosen_element(trace: Trace, args: argparse.Namespace) -> Element:
     """Says how it read a name or an index that the user may have meant otherwise."""
-    element = find_element(trace, args.element, args.group, SCALARS.get(args.type))
+    step = checked_step(trace, args.step)
+    element = find_element(trace, args.element, args.group, SCALARS.get(args.type), step)
     name, layout = (
         re.split(r"[\[(]", element.name)[0].strip(),
         layout_of(trace, element.address.region),
@@ -37,8 +39,10 @@ def chosen_element(trace: Trace, args: argparse.Namespace) -> Element:
     others = [each for each in buffers_passed_as(trace, name) if each != layout.region.buffer]
     if others and name != layout.name:
         listed = ", ".join(map(trace.buffer_name, others[:_MOST_LISTED]))
+        then = "Earlier it was" if step is None else "Elsewhere it is"
         say(
-            f"{name} is {layout.name}, as in the last kernel that has it. Earlier it was {listed}"
+            f"{name} is {layout.name}, as in the last kernel that has it"
+            f"{'' if step is None else ' by that step'}. {then} {listed}"
             f"{' and others' if len(others) > _MOST_LISTED else ''}: name a buffer to ask of those."
         )
     if layout.struct and layout.struct.is_vector and element.name.endswith("]") and not args.type:

@@ -8,7 +8,9 @@ import numpy as np
 from lanescope.cli.elements import add_element, chosen_element, how_to_get_lanes
 from lanescope.cli.options import add_step, add_trace, checked_step
 from lanescope.cli.terminal import opened, print_json, printable, progress_bar
+from lanescope.replay.aside import lanes_of
 from lanescope.replay.history import History, Write, Writer, bytes_at, history
+from lanescope.replay.indexes.buffer_accesses import is_whole
 from lanescope.replay.regions import element_at
 from lanescope.replay.shown import ElementReader, plain, text_of
 from lanescope.trace.api_trace import CommandKind
@@ -97,7 +99,7 @@ def _print_writes(trace: Trace, writes: History, reader: ElementReader, *, every
     for step, value, author in rows:
         print(printable(f"  {step:>{step_width}}  {value:>{value_width}}  {author}"))
     unclear = [w for w in shown if w.data is None or (w.by == Writer.KERNEL and w.lane == NONE)]
-    if unclear:
+    if unclear := [each for each in unclear if not _is_the_devices(trace, each)]:
         commands = [write.command for write in unclear if write.command != NONE]
         print(f"For values and work-items, {printable(how_to_get_lanes(trace, commands))}.")
 
@@ -122,6 +124,14 @@ def _host_of(trace: Trace, write: Write) -> HostLine | None:
     return None if write.command == NONE else trace.host_of_command(write.command)
 
 
+def _is_the_devices(trace: Trace, write: Write) -> bool:
+    """A kernel's write that none of its lanes made, although all were simulated."""
+    if write.by != Writer.KERNEL or write.lane != NONE or write.data is None:
+        return False
+    dispatch = lanes_of(trace, write.command)
+    return dispatch is not None and is_whole(trace, dispatch)
+
+
 def _author(trace: Trace, write: Write) -> str:
     if write.command == NONE:
         return "the host, as initial data"
@@ -137,4 +147,6 @@ def _author(trace: Trace, write: Write) -> str:
     if write.item is not None and write.kind is not None:
         line = f", line {write.line}" if write.line else ""
         return f"{who}, work-item {write.item}{line}{_HOW.get(write.kind, '')}"
+    if _is_the_devices(trace, write):
+        return f"{who}, as the device left it: not what the simulator got"
     return who if write.certain else f"{who} may have written it"

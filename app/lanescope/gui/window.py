@@ -108,7 +108,7 @@ class MainWindow(QMainWindow):
         context.lesson.changed.connect(self._follow_lesson)
         context.said.connect(self._say)
         context.action_wanted.connect(self.run)
-        context.replay_wanted.connect(self.replayer.replay_and_go)
+        context.replay_wanted.connect(self._replay_and_go)
         context.failed.connect(self.banner.show_error)
         context.succeeded.connect(self.banner.hide)
         context.taking_picture.connect(self.toast.hide)
@@ -355,6 +355,10 @@ class MainWindow(QMainWindow):
         if self._remembers:
             self._save_settings()
         super().closeEvent(event)
+
+    def _replay_and_go(self, command: int, own_step: int, lane: int) -> None:
+        views = [panel.current for panel in self.workspace.panels_in_sight()]
+        self.replayer.replay_and_go(command, own_step, lane, views)
 
     def _show_title(self) -> None:
         context, title = self.context, "Lanescope"

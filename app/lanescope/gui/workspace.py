@@ -93,8 +93,10 @@ class Workspace(QWidget):
 
     def views_in_sight(self) -> dict[str, QWidget]:
         """The views that can be seen, by their titles."""
-        panels = (each for each in self.panels.values() if each.isVisible() and not each.is_folded)
-        return {self.entries[panel.current].title: panel.front for panel in panels}
+        return {self.entries[panel.current].title: panel.front for panel in self.panels_in_sight()}
+
+    def panels_in_sight(self) -> list[Panel]:
+        return [each for each in self.panels.values() if each.isVisible() and not each.is_folded]
 
     def show_view(self, name: str, *, focus: bool = False) -> None:
         if (entry := self.entries.get(name)) is None:

@@ -138,10 +138,12 @@ def element_at(trace: Trace, address: Address) -> Element:
     return layout_of(trace, address.region).element_at(address.offset_bytes)
 
 
-def find_element(trace: Trace, text: str, group: int = 0, dtype: str | None = None) -> Element:
+def find_element(
+    trace: Trace, text: str, group: int = 0, dtype: str | None = None, step: int | None = None
+) -> Element:
     """Reads `NAME[INDEX]`, `NAME[INDEX].MEMBER`, or `NAME[ROW][COLUMN]` where the shape is known.
 
-    NAME is a buffer's, or else a parameter's or a local array's in the last kernel that has one.
+    NAME is a buffer's, or else a parameter's or a local array's, as `find_layout` finds it.
     An image's texel is `NAME(X, Y)`, and one of its channels `NAME(X, Y).r`.
     INDEX counts structs, as in the source. It counts vectors only if a MEMBER follows.
     With `dtype` and no MEMBER, it counts numbers of that type, whatever the memory holds.
@@ -149,7 +151,7 @@ def find_element(trace: Trace, text: str, group: int = 0, dtype: str | None = No
     text = text.strip()
     if texel := _TEXEL.fullmatch(text):
         at = Texel(tuple(map(int, texel["at"].split(","))), int(texel["level"] or 0))
-        return find_texel(text, find_layout(trace, texel["name"]), at, texel["channel"])
+        return find_texel(text, find_layout(trace, texel["name"], step=step), at, texel["channel"])
     if not (match := _ELEMENT.fullmatch(text)):
         raise InputError(
             f"{text!r} is not an element: write it as BUFFER[INDEX], such as 'out[7]', or as "
@@ -159,7 +161,7 @@ def find_element(trace: Trace, text: str, group: int = 0, dtype: str | None = No
         indexes = [int(each) for each in re.split(r"\]\[|,", match["indexes"][1:-1])]
     except ValueError:
         raise InputError(f"the index in {text!r} is not a whole number") from None
-    layout = find_layout(trace, match["name"].strip(), group)
+    layout = find_layout(trace, match["name"].strip(), group, step)
     struct = layout.struct
     if layout.image and (len(indexes) > 1 or match["member"]):  # Rows come first, as in a buffer.
         return find_texel(text, layout, Texel(tuple(indexes[::-1])), match["member"])
@@ -204,16 +206,16 @@ def find_texel(text: str, layout: Layout, texel: Texel, channel: str | None) -> 
     return whole.members[numbers[channel[1:]]]
 
 
-def find_layout(trace: Trace, name: str, group: int = 0, command: int = NONE) -> Layout:
+def find_layout(trace: Trace, name: str, group: int = 0, step: int | None = None) -> Layout:
     """The memory that a name stands for; for local memory, one work-group's.
 
-    A parameter is that of the last kernel that has it: up to `command`, if any there has.
+    A parameter is that of the last kernel that has it: by `step`, or else the first after it.
     """
     for buffer in reversed(range(len(trace.buffers))):
         if trace.buffer_name(buffer) == name:
             return layout_of(trace, Region(buffer))
     turns = trace.steps.turn
-    if command != NONE:
+    if step is not None and (command := trace.steps.locate(step)[0]) != NONE:
         turns = np.where(turns > turns[command], -turns - 1, turns)
     rows = _uses_of(trace, name)
     use = int(rows[turns[trace.uses.command[rows]].argmax()]) if len(rows) else NONE

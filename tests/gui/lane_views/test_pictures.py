@@ -181,3 +181,17 @@ def test_a_recorded_image_is_seen_as_it_ended_from_the_list_of_buffers(window):
     assert opened(window, trace).step == 0
     click(window, window.side.entries[find_layout(trace, "seen").region])
     assert grid(window, "seen").picture.colours[27, 58] == 0xFF000000
+
+
+def test_a_write_of_a_kernel_that_was_not_replayed_keeps_memory_in_sight(window, qtbot):
+    trace = open_trace(SAMPLES / "lens.lanescope")
+    magnify, sharpen = trace.dispatches
+    between = trace.buffer_name(magnify.allocations[magnify.arguments[1].allocation].buffer)
+    opened(window, replace(trace, dispatches=[sharpen]))
+    go_to(window, f"{between}(58, 27)")
+    click_row(window, view(window, "writes").table, 0)
+    qtbot.waitUntil(lambda: len(window.context.trace.dispatches) == 2, timeout=60_000)
+    cursor = window.context.cursor
+    assert cursor.dispatch.geometry.item(cursor.place.lane) == (58, 27, 0)
+    assert window.workspace.views["memory"].isVisible()
+    assert window.workspace.views["writes"].isVisible()

@@ -67,14 +67,15 @@ class Replayer:
     def replay_all(self) -> None:
         self.replay(ReplayOptions())
 
-    def replay_and_go(self, command: int, own_step: int, lane: int) -> None:
-        """For a link into a kernel that has no steps yet."""
+    def replay_and_go(self, command: int, own_step: int, lane: int, views: list[str]) -> None:
+        """For a link into a kernel that has no steps yet. Those views stay in front."""
         session, address = self._session, self._session.cursor.place.address
 
         def go() -> None:
             step = session.trace.steps.before(command) + own_step
             session.cursor.jump(step=step, lane=lane, address=address)
-            session.view_wanted.emit("lanes")
+            for name in views:
+                session.view_wanted.emit(name)
 
         self.replay(ReplayOptions(commands=[command]), go)
 
@@ -162,9 +163,10 @@ class Replayer:
             return
         if result.replayed:
             session.show_replayed(result.trace, {each.command for each in result.replayed})
-            session.view_wanted.emit("details")
             session.said.emit(f"{_outcome(result)} Ctrl+Shift+S saves the trace with its lanes.")
-            if then is not None:
+            if then is None:
+                session.view_wanted.emit("details")
+            else:
                 then()
         if result.refused:
             lines = [
@@ -176,5 +178,5 @@ class Replayer:
 
 def _outcome(result: "Replay") -> str:
     done = f"Replayed {counted(len(result.replayed), 'kernel')}"
-    verdicts = dict.fromkeys(each.verdict.agreement for each in result.replayed if each.verdict)
+    verdicts = dict.fromkeys(each.verdict.outcome for each in result.replayed if each.verdict)
     return f"{done}; against the device: {', '.join(verdicts)}." if verdicts else f"{done}."

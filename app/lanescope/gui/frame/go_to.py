@@ -77,7 +77,9 @@ def _element(context: Context, text: str) -> Iterator[Choice]:
     if "]" not in text and not re.match(r"(?!item\b)\w+\s*\(.*\)", text):
         return
     try:
-        element = find_pixel(context.cursor, text) or find_element(context.trace, text)
+        element = find_pixel(context.cursor, text) or find_element(
+            context.trace, text, step=context.cursor.step
+        )
     except InputError as error:
         yield refusal(str(error))
         return

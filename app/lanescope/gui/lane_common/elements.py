@@ -155,7 +155,7 @@ def find_pixel(cursor: Cursor, text: str) -> Element | None:
     """Reads `NAME(X, Y)`, for a buffer that has been seen as a picture."""
     if not (found := _PIXEL.fullmatch(text.strip())):
         return None
-    region = find_layout(cursor.trace, found[1], command=cursor.current_command).region
+    region = find_layout(cursor.trace, found[1], step=cursor.step).region
     raster, x, y = chosen_raster(cursor.trace, region), int(found[2]), int(found[3])
     if raster is None or raster.image:
         return None

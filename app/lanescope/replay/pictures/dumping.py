@@ -76,8 +76,7 @@ def dump_of(
 ) -> Dump:
     """The array has a declared shape; or is by slice, row, column and channel, as far as it has
     those; or else is `flat`. A parameter's name is first sought in the command of that step."""
-    command = NONE if step is None else trace.steps.locate(step)[0]
-    layout = find_layout(trace, name, group, command)
+    layout = find_layout(trace, name, group, step)
     contents = whole_contents(trace, version_at(trace, layout.region, step))
     own = [(layout.image, layout.start_bytes)] if layout.image else images_in(trace, layout.region)
     placed = own[0] if own and not flat and overrides == Overrides() else None
@@ -90,6 +89,7 @@ def dump_of(
         parts = [_zeroed(raster_of_image(*placed, each, level), contents) for each in planes]
         shape = (len(parts),) * has_slices + _shape(raster)[len(image.extent) == 1 :]
         return _dump(name, parts, shape, parts[0])
+    command = NONE if step is None else trace.steps.locate(step)[0]
     found = raster_of(trace, layout.region, command)
     dtype = np.dtype(overrides.dtype or (found.dtype if found else layout.dtype))
     if found and layout.start_bytes > found.start_bytes:  # the parameter points into its buffer
