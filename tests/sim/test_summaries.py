@@ -6,6 +6,7 @@ import pytest
 from lanescope.devices.sites import sites_of
 from lanescope.sim import simulator
 from lanescope.sim.batches import running
+from lanescope.sim.preparing import program_of
 from lanescope.trace import summary as summaries
 from lanescope.trace.counts import counters_of
 from lanescope.trace.lanes import WRITES, AccessKind, Space
@@ -127,6 +128,7 @@ def test_a_summary_sums_them_up(body, limits):
 def check_memory(whole, record, expected):
     """Who wrote and what was read, byte by byte."""
     summary, batches, writers, read = whole.summary, record.batches, {}, set()
+    like = program_of(whole).like_stores
     for batch in range(len(batches)):
         memory, kind = int(batches.allocation[batch]), batches.kind[batch]
         for row in range(batches.first[batch], batches.first[batch] + batches.count[batch]):
@@ -136,13 +138,13 @@ def check_memory(whole, record, expected):
                 if (kind not in WRITES or kind == AccessKind.ATOMIC_UPDATE) and byte not in writers:
                     read.add(byte)
                 if kind in WRITES:
-                    writers.setdefault(byte, []).append((group, batches.code[batch]))
+                    writers.setdefault(byte, []).append((group, like[batches.code[batch]]))
     for row, memory in enumerate(whole.allocations):
         if memory.space is not Space.GLOBAL:
             continue
         size, ranges = memory.size_bytes, summary.writers.of(row)
         assert summary.bytes_read(row, size).tolist() == [(row, n) in read for n in range(size)]
-        columns = (ranges.group, summary.sites.code[ranges.site], ranges.several)
+        columns = (ranges.group, like[summary.sites.code[ranges.site]], ranges.several)
         found = zip(*(ranges.spread(each, size).tolist() for each in columns), strict=True)
         assert list(found) == [
             (*each[-1], each[0][0] != each[-1][0])
@@ -151,6 +153,13 @@ def check_memory(whole, record, expected):
             for n in range(size)
         ]
         assert summary.final.get(row, memory.initial).tobytes() == expected[row].tobytes()
+
+
+def test_stores_of_one_type_share_a_range_and_others_do_not():
+    channels = "global uchar *p = (global uchar *)b + 3 * i; p[0] = i; p[1] = i + 1; p[2] = i + 2;"
+    assert len(simulated(channels, schedule="by-group").summary.writers) == -(-ITEMS // GROUP)
+    mixed = "if (i % 2) b[i] = i + 1; else ((global float *)b)[i] = i;"
+    assert len(simulated(mixed, schedule="by-group").summary.writers) == ITEMS
 
 
 def test_a_long_group_comes_in_windows(monkeypatch):

@@ -95,7 +95,7 @@ def _outcome(dispatch: Dispatch) -> dict[str, Any]:
         return _no_verdict("not compared", why) | found
     assert verdict.evidence is not None  # It has just been made.
     return {
-        "verdict": verdict.agreement.value,
+        "verdict": verdict.outcome,
         "message": verdict.message,
         **found,
         "max_ulps": verdict.max_ulps,

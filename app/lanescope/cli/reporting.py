@@ -165,7 +165,7 @@ def _print_mismatches(trace: Trace, refusals: Mapping[int, SavedEvidence]) -> No
 
 def _lanes(dispatch: Dispatch) -> str:
     figures = lane_figures(dispatch)
-    verdict = f"; against the device: {dispatch.verdict.agreement}" if dispatch.verdict else ""
+    verdict = f"; against the device: {dispatch.verdict.outcome}" if dispatch.verdict else ""
     return (
         f"{short(dispatch.kernel)}: {figures['simt_efficiency']:.0%} of lanes active, "
         f"{counted(figures['global_load_sectors'], 'sector')} loaded, "

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lanescope.trace.arrays import Bools, Bytes, Ints
+from lanescope.trace.arrays import Bools, Bytes
 from lanescope.trace.captures import Capture
 from lanescope.trace.lanes import Dispatch, Space
 from lanescope.trace.model import Trace
-from lanescope.trace.record import READS, among, is_write, kinds_of_access, value_positions
+from lanescope.trace.record import accesses_to, is_write, kinds_of_access, value_positions
 from lanescope.trace.table import NONE, spans
 
 
@@ -89,32 +89,6 @@ def simulated(dispatch: Dispatch, allocation: int) -> Memory | None:
     return Memory(
         memory.buffer, memory.buffer_offset, memory.initial, after, memory.defined, stored
     )
-
-
-def accesses_to(dispatch: Dispatch, allocation: int, chosen: Bools) -> tuple[Ints, Ints]:
-    """The accesses of the `chosen` batches to one allocation, and the batch of each."""
-    batches = dispatch.batches
-    rows = np.flatnonzero(chosen & (batches.allocation == allocation))
-    return spans(batches.first[rows], batches.count[rows]), np.repeat(rows, batches.count[rows])
-
-
-def bytes_read(dispatch: Dispatch, allocation: int) -> Bools:
-    """Which bytes the dispatch read before it had written them itself."""
-    if dispatch.summary:
-        return dispatch.summary.bytes_read(allocation, dispatch.allocations[allocation].size_bytes)
-    kind = dispatch.batches.kind
-
-    def first(chosen: Bools) -> Ints:
-        """For each byte, the first of the chosen batches to access it, or a row past the last."""
-        accesses, batch = accesses_to(dispatch, allocation, chosen)
-        size = dispatch.batches.size_bytes[batch]
-        found = np.full(dispatch.allocations[allocation].size_bytes, len(kind))
-        found[spans(dispatch.accesses.offset[accesses], size)[::-1]] = np.repeat(batch, size)[::-1]
-        return found
-
-    read = first(among(kind, READS))
-    inputs: Bools = (read < len(kind)) & (read <= first(is_write(kind)))
-    return inputs
 
 
 def allocations_read(dispatch: Dispatch) -> list[int]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lanescope.compare.contents import accesses_to, allocations_read
+from lanescope.compare.contents import allocations_read
 from lanescope.compare.output_model import BufferDifference, Errors, Lanes
 from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.kernel.findings import allocation_of, dispatch_errors
@@ -11,7 +11,7 @@ from lanescope.diagnose.kernel.witnesses import MOST_ACCESSES
 from lanescope.sim import simulator
 from lanescope.trace.arrays import Bools
 from lanescope.trace.lanes import CodeKind, Dispatch, FaultKind
-from lanescope.trace.record import READS, among, is_write
+from lanescope.trace.record import READS, accesses_to, among, is_write
 from lanescope.trace.summary import Relation
 from lanescope.trace.table import spans
 

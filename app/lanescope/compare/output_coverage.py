@@ -61,7 +61,7 @@ def output_notes(outputs: Outputs, a: Trace, b: Trace, options: Options) -> Iter
         yield from _missed(outputs)
     if outputs.inexact:
         yield records.WithinTolerance(outputs.inexact, options.has_tolerance, outputs.most_ulps)
-    if outputs.bounded.judged:
+    if outputs.bounded:
         yield outputs.bounded
     if outputs.rerun or outputs.simulated:
         yield records.JudgedAlone(outputs.rerun, outputs.simulated)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lanescope.compare.contents import bytes_read
 from lanescope.compare.describing import facts_of
 from lanescope.compare.explaining import ranked_causes, simulated_value, writer_of
 from lanescope.compare.kernel_errors import errors_in
@@ -25,12 +24,13 @@ from lanescope.evidence.differences.causes import (
     ReplayOff,
     ReplaysSpent,
 )
-from lanescope.evidence.differences.outputs import Uncaptured
+from lanescope.evidence.differences.outputs import Unbounded, Uncaptured
 from lanescope.sim.comparer.values import compare_values
 from lanescope.trace.arrays import Bytes
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, part_of
+from lanescope.trace.record import bytes_read
 from lanescope.trace.table import NONE
 
 _MOST_REPLAYS = 8  # of dispatches that differ, since each may take seconds
@@ -104,11 +104,11 @@ class _Search:
                 if not np.array_equal(x.before, x.after):
                     self.stored_as[x.buffer, x.offset_bytes] = launch.kernel, launch.layout(index)
         if not self._is_doubtful(launch, judgement):
-            self._count(judgement)
+            self._count(launch, judgement)
         elif not self._may_be_new(launch):
-            self._count(launch.judge())
+            self._count(launch, launch.judge())
         elif not self._judged_alone(launch, progress):
-            self._count(self._examine(launch, launch, progress))
+            self._count(launch, self._examine(launch, launch, progress))
 
     def _is_doubtful(self, launch: Launch, glance: Judgement) -> bool:
         return bool(glance.buffers) or (
@@ -126,9 +126,15 @@ class _Search:
             return False
         return not blamed or bool(self.rerun) or not self._inputs(launch).differing
 
-    def _count(self, *judgements: Judgement) -> None:
+    def _count(self, launch: Launch, *judgements: Judgement) -> None:
         found = self.found
         found.differing += (differs := any(each.buffers for each in judgements))
+        if not differs and any(each.bounded.unbounded for each in judgements):
+            pair = launch.pair.a, launch.pair.b
+            found.failed.setdefault((launch.kernel, Unbounded()), []).append(pair)
+            found.compared -= 1
+            self.may_drift = True
+            return
         found.inexact += not differs and any(each.inexact for each in judgements)
         self.may_drift |= differs and bool(self.rerun)
         for each in judgements:
@@ -155,7 +161,7 @@ class _Search:
             if judgement.buffers:
                 break
         if twins:
-            self._count(*judgements)
+            self._count(launch, *judgements)
             self.found.rerun += not twins[0][1].simulated
             self.found.simulated += twins[0][1].simulated
         return bool(twins)

@@ -104,6 +104,7 @@ def outcome(trace: Trace, findings: Sequence[Finding], *, some_left_out: bool) -
         checked=covered.checked - not_compared,
         unchecked=covered.in_part + covered.not_simulated + not_compared + missed,
         left_out=max(covered.not_captured - missed, 0),
+        unbounded=sum(verdict.is_open for _, verdict in verdict_of if verdict),
         partly_compared=sum(
             any(isinstance(caveat, verdicts.WrittenMeanwhile) for caveat in verdict.caveats)
             for _, verdict in verdict_of

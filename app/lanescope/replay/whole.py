@@ -19,7 +19,7 @@ from lanescope.replay.indexes.address_index import allocations_in
 from lanescope.replay.moments import Moment, Past, moment_of, own_moment, past_of
 from lanescope.replay.regions import layout_of
 from lanescope.replay.settled import LastWriters, summary_of, turn_after
-from lanescope.trace.arrays import Ints, changes, distinct
+from lanescope.trace.arrays import Ints, distinct
 from lanescope.trace.derived import derived
 from lanescope.trace.lanes import Batches, Dispatch
 from lanescope.trace.model import Trace
@@ -121,13 +121,8 @@ def _add_final(contents: Contents, region: Region, dispatch: Dispatch, steps: in
 
 @derived()
 def _by_group(dispatch: Dispatch, allocation: int) -> Writers:
-    """A summary's ranges, joined across sites: channels stored one by one have one each."""
-    ranges = summary_of(dispatch).writers.of(allocation)
-    starts, ends = ranges.offset_bytes, ranges.offset_bytes + ranges.size_bytes
-    is_first = changes(ranges.group, ranges.several)
-    is_first[1:] |= starts[1:] != ends[:-1]
-    joined = ranges.take(first := np.flatnonzero(is_first))
-    return joined.replace(size_bytes=ends[np.roll(first, -1) - 1] - starts[first])
+    """A summary's ranges, joined across sites: a struct's members may have one each."""
+    return summary_of(dispatch).writers.of(allocation).joined()
 
 
 def _written(record: Dispatch, region: Region, accesses: int) -> Ints:

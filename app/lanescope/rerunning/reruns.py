@@ -78,7 +78,7 @@ class RerunLaunch:
             return False
         if self.verdict is None:
             return isinstance(self.failure, reruns.Ignored)
-        return self.verdict.agreement is not Agreement.DIFFERENT
+        return self.verdict.agreement is not Agreement.DIFFERENT and not self.verdict.is_open
 
     @property
     def duration_ns(self) -> int | None:
@@ -88,7 +88,7 @@ class RerunLaunch:
     @property
     def outcome(self) -> str:
         if self.verdict:
-            return self.verdict.agreement.value
+            return self.verdict.outcome
         if isinstance(self.failure, reruns.Crashed | reruns.Hung):
             return "crashed" if isinstance(self.failure, reruns.Crashed) else "timed out"
         if isinstance(self.failure, reruns.Ignored):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from lanescope import diff, rerun
 from lanescope.compare.contents import simulated
 from lanescope.diagnose.replaying import replay
 from lanescope.sim import tiers
@@ -14,6 +15,7 @@ from lanescope.sim.comparer.values import compare_values
 from lanescope.sim.operations.accuracy import ROUGH_ULPS
 from lanescope.trace.chunks import set_stored
 from lanescope.trace.file import load_trace
+from tests.faulty.support import miscompiling
 from tests.oracles.drivers import environment, host_command
 from tests.replay.kernels import run, zeros
 from tests.support import lanescope
@@ -36,6 +38,8 @@ BODIES = {
 }
 OTHERS = {
     "small": "out[i] = i == 7 ? x * 0.5f : x * 1e7f;",
+    "chaotic": "x = x / 8 + 0.5f; for (int j = 0; j < 40; j++) x = 3.9f * x - 3.9f * x * x;"
+    "out[i] = x;",
     "bits": "out[i] = as_float(i & 1 ? i : -1 - i);",
     "truncated": "((global int *)out)[i] = exp(log(i + 1.f));",
     "chosen": "((global int *)out)[i] = i < 256 && exp(log(i + 1.f)) < i + 1 ? 200 : 100;",
@@ -86,6 +90,23 @@ def test_a_sum_that_cancels_is_excused_and_counted(recorded, monkeypatch, engine
     found = verdict(recorded, "cancels", adding(300, 3e-7))
     assert found.agreement == "within tolerance"
     assert found.caveats[-1].judged and not found.caveats[-1].unbounded
+
+
+def test_a_bound_that_allows_any_value_compares_nothing(recorded):
+    found = verdict(recorded, "chaotic", adding(7, 0.25))
+    assert (found.outcome, found.caveats[-1].unbounded) == ("not compared", 1)
+    assert "1 value could not be compared" in found.message
+
+
+def test_a_chaotic_kernel_may_still_round_every_product(recorded):
+    def uncontracted(values):
+        x = np.linspace(-3, 3, ITEMS, dtype="f4") / 8 + np.float32(0.5)
+        for _ in range(40):
+            x = np.float32(3.9) * x - np.float32(3.9) * x * x
+        assert abs(values - x).max() > 0.01
+        values[:] = x
+
+    assert verdict(recorded, "chaotic", uncontracted).outcome == "within tolerance"
 
 
 def test_a_small_value_beside_large_ones_is_not_excused(recorded):
@@ -180,3 +201,14 @@ def test_a_bound_follows_its_value_everywhere(body, engine, monkeypatch):
         assert (values == simulated(dispatch, row).after).all()
         assert (bounds.view("f4") > 0).all()
         assert (bounds.view("f4") < most * abs(values.view("f4")) + 0.01).all()
+
+
+def test_what_no_bound_can_judge_passes_no_gate_without_a_tolerance(recorded, monkeypatch):
+    trace = load_trace(recorded)
+    [command] = [c.command for c in trace.captures if trace.command_name(c.command) == "chaotic"]
+    driver = miscompiling(monkeypatch, "* x * x;out[i] = x;", "* x * x;out[i] = x / 2;")
+    done = rerun(trace, driver, commands=[command])
+    assert (done.passed, done.launches[0].outcome) == (False, "not compared")
+    failed = [each.title for each in diff(trace, done.trace).differences if each.matters]
+    assert "1 launch of chaotic could not be compared" in failed
+    assert rerun(trace, driver, commands=[command], atol=1).passed

@@ -11,6 +11,7 @@ class CheckOutcome(Evidence, frozen=True, kw_only=True, tag="check"):
     unchecked: int
     left_out: int  # by the user
     partly_compared: int  # launches, of whose buffers another command wrote a part meanwhile
+    unbounded: int  # launches with floats that differ, and whose error has no useful bound
     exit_status: int  # the program's
 
     @property

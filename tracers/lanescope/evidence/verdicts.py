@@ -42,11 +42,14 @@ class NoOutput(SavedEvidence, frozen=True, tag="no-output"): ...
 
 
 class Bounded(SavedCaveat, frozen=True, tag="bounded"):
-    """Counts of values that are over a few ULPs from the simulator's, and pass."""
+    """Counts of values that are over a few ULPs from the simulator's, and are not found wrong."""
 
     judged: int = 0  # by a bound on the error of their own computation
-    unbounded: int = 0  # of those: rounding can make anything of them
+    unbounded: int = 0  # not compared: their bound allows any value
     presumed: int = 0  # not judged, as worse ones passed
+
+    def __bool__(self) -> bool:
+        return bool(self.judged or self.unbounded or self.presumed)
 
     def __add__(self, other: "Bounded") -> "Bounded":
         return Bounded(

@@ -117,3 +117,29 @@ def issued_in(dispatch: Dispatch) -> int:
     """Its instructions, counted once for each subgroup."""
     runs = dispatch.runs
     return int(runs.length.astype(np.int64) @ dispatch.lane_sets.count[runs.lane_set])
+
+
+def accesses_to(dispatch: Dispatch, allocation: int, chosen: Bools) -> tuple[Ints, Ints]:
+    """The accesses of the `chosen` batches to one allocation, and the batch of each."""
+    batches = dispatch.batches
+    rows = np.flatnonzero(chosen & (batches.allocation == allocation))
+    return spans(batches.first[rows], batches.count[rows]), np.repeat(rows, batches.count[rows])
+
+
+def bytes_read(dispatch: Dispatch, allocation: int) -> Bools:
+    """Which bytes the dispatch read before it had written them itself."""
+    if dispatch.summary:
+        return dispatch.summary.bytes_read(allocation, dispatch.allocations[allocation].size_bytes)
+    kind = dispatch.batches.kind
+
+    def first(chosen: Bools) -> Ints:
+        """For each byte, the first of the chosen batches to access it, or a row past the last."""
+        accesses, batch = accesses_to(dispatch, allocation, chosen)
+        size = dispatch.batches.size_bytes[batch]
+        found = np.full(dispatch.allocations[allocation].size_bytes, len(kind))
+        found[spans(dispatch.accesses.offset[accesses], size)[::-1]] = np.repeat(batch, size)[::-1]
+        return found
+
+    read = first(among(kind, READS))
+    inputs: Bools = (read < len(kind)) & (read <= first(is_write(kind)))
+    return inputs

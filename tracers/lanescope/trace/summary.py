@@ -107,7 +107,7 @@ class Writers(Table):
     offset_bytes = Column(np.uint32)
     size_bytes = Column(np.uint32)
     group = Column(np.uint32)
-    site = Column(np.int32)  # a row of `Sites`
+    site = Column(np.int32)  # a row of `Sites`: the first byte's, and the rest stored alike
     several = Column(np.bool_)  # an earlier work-group wrote there too
 
     @classmethod
@@ -131,6 +131,16 @@ class Writers(Table):
             site=site[starts],
             several=several[starts],
         )
+
+    def joined(self, keys: NDArray[np.uint32] | None = None) -> "Writers":
+        """With neighbours of one work-group as one range, if they have the same key."""
+        if not len(self):
+            return self
+        starts, ends = self.offset_bytes, self.offset_bytes + self.size_bytes
+        is_first = changes(self.allocation, self.group, self.several)
+        is_first[1:] |= starts[1:] != ends[:-1]
+        first = np.flatnonzero(is_first if keys is None else is_first | changes(keys))
+        return self.take(first).replace(size_bytes=ends[np.roll(first, -1) - 1] - starts[first])
 
     def of(self, allocation: int, start: int = 0, end: int = 1 << 32) -> "Writers":
         """The ranges that hold any of some bytes."""

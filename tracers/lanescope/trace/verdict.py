@@ -4,7 +4,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from lanescope.evidence.saved import AnyCaveat, AnyEvidence
+from lanescope.evidence.verdicts import Bounded
 from lanescope.trace.table import NONE
+
+NOT_COMPARED = "not compared"
 
 
 class Agreement(StrEnum):
@@ -35,3 +38,15 @@ class Verdict:
     reason: AnyCaveat | None = None  # the likely one, where they differ
     caveats: list[AnyCaveat] = field(default_factory=list)
     coverage: Coverage | None = None
+
+    @property
+    def is_open(self) -> bool:
+        """No value was found wrong, but some differ and no bound tells whether they may."""
+        return self.agreement is Agreement.WITHIN_TOLERANCE and any(
+            isinstance(each, Bounded) and each.unbounded for each in self.caveats
+        )
+
+    @property
+    def outcome(self) -> str:
+        """The agreement, as it is shown."""
+        return NOT_COMPARED if self.is_open else self.agreement.value

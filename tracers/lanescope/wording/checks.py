@@ -22,6 +22,10 @@ def _outcome(found: CheckOutcome, dialect: Dialect) -> Words:
             found.partly_compared,
             f"in {found.partly_compared:,}, bytes that another command wrote were not compared",
         ),
+        (
+            found.unbounded,
+            f"in {found.unbounded:,}, floats that rounding can make anything of were not compared",
+        ),
         (found.left_out, f"{found.left_out:,} left out, as you asked"),
         (found.accepted, f"{counted(found.accepted, 'finding')} accepted"),
     ]

@@ -99,12 +99,17 @@ def _third_voice(record: verdicts.ThirdVoice, dialect: Dialect) -> Words:
 @words.register
 def _bounded(record: verdicts.Bounded, dialect: Dialect) -> Words:
     values = counted(record.judged, "value is", "values are")
-    message = f"{values} further off than a few ULPs, but within what the computation allows."
-    if record.unbounded:
-        message += f" For {record.unbounded:,} it allows any value, so that says nothing."
-    if record.presumed:
-        message += f" Another {record.presumed:,}, which are less far off, were not judged so."
-    return Words(message)
+    parts = {
+        f"{values} further off than a few ULPs, but within what the computation allows.": (
+            record.judged
+        ),
+        f"Another {record.presumed:,}, which are less far off, were not judged so.": (
+            record.presumed
+        ),
+        f"{counted(record.unbounded, 'value')} could not be compared: the kernel magnifies its "
+        "rounding errors so far that their bound allows any value.": record.unbounded,
+    }
+    return Words(" ".join(text for text, count in parts.items() if count))
 
 
 @words.register

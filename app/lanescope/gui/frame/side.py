@@ -233,7 +233,7 @@ class SidePanel(View):
         state = "no replay" if capture is not None and capture.refusal else "captured"
         note: QWidget = label(counted(dispatch.step_count, "step") if dispatch else state, "small")
         if dispatch is not None and dispatch.verdict is not None:
-            note = Badge(dispatch.verdict.agreement, VERDICT_COLOURS[dispatch.verdict.agreement])
+            note = Badge(dispatch.verdict.outcome, VERDICT_COLOURS[dispatch.verdict.outcome])
         dot = Glyph("square-rounded", context.command_colour(command), 13)
         name = Elided(command_title(context.trace, command)[:200])
         number = label(f"#{command}", "small")

@@ -41,13 +41,14 @@ from lanescope.replay.address import Region
 from lanescope.trace.api_trace import NO_TIME, Access, CallKind
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE, search
-from lanescope.trace.verdict import Agreement
+from lanescope.trace.verdict import NOT_COMPARED, Agreement
 from lanescope.wording.units import size
 
 VERDICT_COLOURS = {
     Agreement.IDENTICAL: "good",
     Agreement.WITHIN_TOLERANCE: "good",
     Agreement.DIFFERENT: "error",
+    NOT_COMPARED: "warning",
 }
 _ACCESS = {
     Access.READ: "reads",
@@ -61,8 +62,8 @@ def command_page(context: Context, command: int) -> QLayout:
     beside: list[QWidget | None] = [Badge(f"{command_kind(trace, command).lower()} #{command}")]
     beside += [Badge(flag, "warning") for flag in command_flags(trace, command)]
     if dispatch is not None and dispatch.verdict is not None:
-        agreement = dispatch.verdict.agreement
-        beside.append(Badge(f"against the device: {agreement}", VERDICT_COLOURS[agreement]))
+        outcome = dispatch.verdict.outcome
+        beside.append(Badge(f"against the device: {outcome}", VERDICT_COLOURS[outcome]))
     wells = [part for part in (_cause(context, command), _lanes_note(context, command)) if part]
     return page(
         Glyph("square-rounded", context.command_colour(command), 16),

@@ -69,8 +69,12 @@ class SimulationStopped(Evidence, frozen=True, tag="simulation-stopped"):
     side: str
 
 
-UnknownOutput = Uncaptured | CaptureRefused | EndNotSeen | SimulationStopped
-"""Why what one launch wrote is not known."""
+class Unbounded(Evidence, frozen=True, tag="unbounded"):
+    """Floats differ, and the bound on their error allows any value."""
+
+
+UnknownOutput = Uncaptured | CaptureRefused | EndNotSeen | SimulationStopped | Unbounded
+"""Why one launch's output cannot be judged."""
 
 
 class NoCaptures(Evidence, frozen=True, tag="no-captures"):

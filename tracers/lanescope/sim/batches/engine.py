@@ -37,6 +37,8 @@ class NumpyEngine:
         groups = counting.groups(runner.started, runner.faulty_groups, screening.racing_groups)
         summary = Summary(counting.counters(), groups, unscreened_groups=len({*cut[:-1]} - {NONE}))
         _fill_in(summary, *sums.sites(), screening)
+        codes = summary.sites.code[summary.writers.site]
+        summary.writers = summary.writers.joined(work.program.like_stores[codes])
         return Outcome(summary, runner.faults, bytes(runner.printed), reason)
 
     def record(self, work: Work, steps: range) -> Dispatch:

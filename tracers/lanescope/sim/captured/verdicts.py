@@ -103,7 +103,7 @@ def judge(
             if differs.any():
                 results = simulated, rerun[snapshot] if rerun else simulated, theirs
                 found += _differences(reference, dispatch, row, results, differs, tolerance)
-    if reference.bounded.judged:
+    if reference.bounded:
         caveats.append(reference.bounded)
     ulps = FEW_ULPS if (given := tolerance_of("").ulps) is None else given
     evidence: SavedEvidence = verdicts.Identical(whole=not partial)

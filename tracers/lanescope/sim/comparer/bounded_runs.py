@@ -9,12 +9,13 @@ import numpy as np
 
 from lanescope.sim.engine import Work
 from lanescope.sim.engines import engine_for
-from lanescope.sim.interpreter.decode.error_bounds import add_error_bounds
+from lanescope.sim.interpreter.decode.error_bounds import add_error_bounds, round_products
 from lanescope.sim.interpreter.decode.optimise import optimise
 from lanescope.sim.interpreter.program import Program
-from lanescope.sim.preparing import decoded_again, fresh_memory
+from lanescope.sim.job import Buffer
+from lanescope.sim.preparing import decoded_again
 from lanescope.trace.arrays import Bytes, Ints
-from lanescope.trace.lanes import Dispatch
+from lanescope.trace.lanes import Dispatch, Space
 
 _MIXED_RUNS = 6
 _LONGEST = 4  # times the first run's steps: a loop that leans towards going on may never end
@@ -35,11 +36,9 @@ class BoundedRuns:
         """The first leans no way. One that does not end is left out."""
         max_steps = None
         for program in self._programs:
-            memory = fresh_memory(program)
-            if allocation not in memory:
+            work = self._work(program, groups, max_steps)
+            if allocation not in (memory := work.memory):
                 return
-            described = self._dispatch.changed(allocations=program.allocations)
-            work = Work(program, described, memory, groups, max_steps)
             outcome = engine_for(work).summarise(work)
             if outcome.stop_reason is None:
                 shadow = allocation + len(self._dispatch.allocations)
@@ -47,6 +46,25 @@ class BoundedRuns:
             elif max_steps is None:
                 return
             max_steps = max_steps or _LONGEST * int(outcome.summary.groups.steps.sum()) + 10_000
+
+    def uncontracted(self, allocation: int, groups: Ints) -> Bytes | None:
+        """What a compiler that rounds every product gets. None if that does not end."""
+        dispatch = self._dispatch
+        program = replace(decoded_again(dispatch), allocations=dispatch.allocations)
+        round_products(program)
+        optimise(program)
+        work = self._work(program, groups, _LONGEST * dispatch.step_count + 10_000)
+        has_ended = engine_for(work).summarise(work).stop_reason is None
+        return work.memory[allocation].data if has_ended else None
+
+    def _work(self, program: Program, groups: Ints, max_steps: int | None) -> Work:
+        memory = {
+            row: Buffer(each.name, each.initial.copy())
+            for row, each in enumerate(program.allocations)
+            if each.space is Space.GLOBAL and each.initial is not None
+        }
+        described = self._dispatch.changed(allocations=program.allocations)
+        return Work(program, described, memory, groups, max_steps)
 
     @cached_property
     def _programs(self) -> list[Program]:

@@ -10,9 +10,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.spirv.instruction import Instruction
 from lanescope.spirv.module import Module
-from lanescope.spirv.types import Type, scalar_type
+from lanescope.spirv.stores import stored_type
+from lanescope.spirv.types import Type
 from lanescope.trace.images import Image, TexelFormat
 from lanescope.trace.lanes import WRITES, AccessKind, Dispatch
 from lanescope.trace.table import spans
@@ -44,30 +44,6 @@ def _pattern(of: Type | None) -> NDArray[np.uint8]:
         if leaf.kind == "float":
             pattern[offset] = leaf.size
     return pattern
-
-
-def _stored_type(module: Module, instruction: Instruction, optimised: bool) -> Type | None:
-    if "_half" in instruction.op and "vstore" in instruction.op:
-        return scalar_type("float", 16)
-    if instruction.op == "OpenCL.std.vstoren":
-        return module.type_of(instruction.operands[0]).scalar
-    if instruction.op == "OpStore":
-        stored = module.type_of(instruction.operands[1])
-        if stored.scalar.kind == "float":
-            return stored
-        if not optimised and _is_true_integer(module, instruction.operands[1]):
-            return stored
-    return None
-
-
-def _is_true_integer(module: Module, value: int) -> bool:
-    """One that is cast, or copied from a buffer, may carry a float's bits."""
-    made = module.definitions[value]
-    if made.op == "OpLoad":
-        is_own = module.type_of(made.operands[0]).storage == "Function"
-    else:
-        is_own = made.op != "OpBitcast"
-    return is_own and module.type_of(value).scalar.kind == "int"
 
 
 def casts_floats_away(module: Module, kernel: str) -> bool:
@@ -140,7 +116,7 @@ def byte_kinds(module: Module, dispatch: Dispatch, allocation: int) -> NDArray[n
     stores = []
     for code, size, starts in _stores(dispatch, allocation):
         instruction = by_line.get(int(dispatch.code.listing_line[code]))
-        if instruction and (stored := _stored_type(module, instruction, entry.optimised)):
+        if instruction and (stored := stored_type(module, instruction, entry.optimised)):
             stores.append((stored, size, starts))
     # Floats come last, since memory is often cleared as integers first.
     for stored, size, starts in sorted(stores, key=lambda store: store[0].scalar.kind == "float"):

@@ -25,6 +25,7 @@ from lanescope.sim.comparer.values import (
     floats_in,
     mark,
     ulps_apart,
+    usual_ulps,
     values_at,
 )
 from lanescope.sim.operations.accuracy import is_relaxed
@@ -32,6 +33,7 @@ from lanescope.spirv.module import Module
 from lanescope.trace.arrays import Bools, Bytes, Ints
 from lanescope.trace.images import Channel, Image
 from lanescope.trace.lanes import AccessKind, Dispatch
+from lanescope.trace.record import bytes_read
 from lanescope.trace.summary import Relation
 from lanescope.trace.table import NONE
 from lanescope.trace.texels import stored_numbers
@@ -53,11 +55,13 @@ class _Suspects:
     low: NDArray[Any] = field(init=False)  # these two less `ours`, for integers
     high: NDArray[Any] = field(init=False)
     passes: Bools = field(init=False)
+    widest: NDArray[np.float64] = field(init=False)  # of the bounds that it took for one to pass
 
     def __post_init__(self) -> None:
         self.is_float, self.size = self.dtype.startswith("f"), self.ours.itemsize
         self.ours, self.theirs = self._own_bits(self.ours), self._own_bits(self.theirs)
         self.passes = np.zeros(len(self.starts), np.bool_)
+        self.widest = np.zeros(len(self.starts))
         start = self.ours.astype(float) if self.is_float else np.zeros_like(self.ours)
         self.low, self.high = start, start
         self._first: NDArray[Any] | None = None
@@ -77,6 +81,7 @@ class _Suspects:
         if self.is_float:
             bound = abs(values_at(run.bounds, self.starts, self.dtype).astype(float))
             bound[np.isnan(bound)] = np.inf
+            self.widest = np.where(self.passes, self.widest, np.maximum(self.widest, bound))
             counts = (bound > 0) | (ulps_apart(value, first) > 0)
             self.low = np.where(counts, np.fmin(self.low, value - bound), self.low)
             self.high = np.where(counts, np.fmax(self.high, value + bound), self.high)
@@ -120,7 +125,7 @@ class Reference:
     """A simulated dispatch that ran to its end. `bounded` adds up over the calls of `compare`."""
 
     def __init__(self, module: Module, dispatch: Dispatch, build_options: str) -> None:
-        self._module, self._dispatch = module, dispatch
+        self._module, self._dispatch, self._build_options = module, dispatch, build_options
         self._runs = BoundedRuns(dispatch, relaxed=is_relaxed(build_options))
         self._has_floats = any(each.kind == "float" for each in module.types.values())
         self._kinds: dict[int, Bytes] = {}
@@ -141,7 +146,7 @@ class Reference:
         if self._has_floats and differs.any() and not tolerance.is_given:
             with np.errstate(all="ignore"):
                 suspects = list(self._suspects(allocation, ours, theirs, differs, kinds))
-                self._judge(allocation, suspects)
+                self._judge(allocation, ours, suspects)
             for each in suspects:
                 mark(close, each.starts[each.passes], each.size, True)
             for each in suspects:  # Packed channels share their bytes.
@@ -243,7 +248,7 @@ class Reference:
             is_unsigned = declared.kind == "u" and dtype == f"i{declared.itemsize}"
             yield _Suspects(dtype, starts, a, b, is_unsigned=is_unsigned)
 
-    def _judge(self, allocation: int, suspects: list[_Suspects]) -> None:
+    def _judge(self, allocation: int, ours: Bytes, suspects: list[_Suspects]) -> None:
         """Worst first. One that there is no time for passes if a worse one did, in both ways."""
         starts = np.concatenate([each.starts for each in suspects])
         errors = np.concatenate([each.errors() for each in suspects], axis=1)
@@ -261,8 +266,48 @@ class Reference:
         presumed = ~ran & (errors <= worst).all(axis=0) & passes[ran].all()
         for each, own in zip(suspects, np.split(presumed, cuts), strict=True):
             each.passes |= own
-        unbounded = sum(int((s.passes & np.isinf(s.high - s.low)).sum()) for s in suspects)
-        self.bounded += Bounded(int(passes.sum()), unbounded, int(presumed.sum()))
+        unbounded = self._unbounded(allocation, ours, suspects, np.split(presumed, cuts))
+        counts = (passes & ~unbounded, unbounded, presumed & ~unbounded)
+        self.bounded += Bounded(*(int(each.sum()) for each in counts))
+
+    def _unbounded(
+        self, allocation: int, ours: Bytes, suspects: list[_Suspects], presumed: list[Bools]
+    ) -> Bools:
+        """Those that pass only by a bound that is greater than every float that the kernel read
+        or left there, and so tells nothing; or by the like of them. One that is near the
+        simulator's value, with contraction or without, needs no bound."""
+        widest = max(each.widest[each.passes].max(initial=0) for each in suspects)
+        greatest = self._greatest_float(allocation, ours, widest)
+        if widest <= greatest:
+            return np.zeros(sum(map(len, presumed)), np.bool_)
+        plain = self._runs.uncontracted(allocation, self._every_group())
+        found, most = [], usual_ulps(self._module, self._build_options, self._dispatch.kernel)
+        for each, own in zip(suspects, presumed, strict=True):
+            found.append(each.is_float & (own | (each.passes & (each.widest > greatest))))
+            for result in (ours, plain) if each.is_float else ():
+                if result is not None:
+                    values = values_at(result, each.starts, each.dtype)
+                    found[-1] &= ulps_apart(values, each.theirs) > most
+        return np.concatenate(found)
+
+    def _greatest_float(self, allocation: int, ours: Bytes, enough: float) -> float:
+        """In size. It looks no further once it has found one that is `enough`."""
+        dispatch, greatest = self._dispatch, 0.0
+
+        def seen() -> Iterator[tuple[int, Bytes, Bools]]:
+            for atomically in (False, True):
+                yield allocation, ours, written_bytes(dispatch, allocation, atomically=atomically)
+            for row, memory in enumerate(dispatch.allocations):
+                if memory.initial is not None:
+                    yield row, memory.initial[:], bytes_read(dispatch, row)
+
+        for row, data, chosen in seen() if enough else ():
+            for size, starts in floats_in(chosen, self.kinds(row)):
+                sizes = abs(values_at(data, starts, f"f{size}"))
+                greatest = max(greatest, float(sizes[np.isfinite(sizes)].max(initial=0)))
+            if greatest >= enough:
+                break
+        return greatest
 
     def _groups(self, allocation: int, places: Ints) -> tuple[Ints, Bools]:
         """The work-groups that wrote some bytes, the first bytes first, as far as `MOST_WORK`

@@ -16,7 +16,7 @@ def _fields(kind: Any, names: str) -> list[tuple[str, Any]]:
 
 class Program(Structure):
     _fields_ = (
-        *_fields(c_void_p, "ops operands segments ways constants live"),
+        *_fields(c_void_p, "ops operands segments ways constants live like_stores"),
         *_fields(c_uint64, "op_count operand_count segment_count way_count constant_count"),
         *_fields(c_uint64, "live_bytes kept_count register_count code_count"),
     )

@@ -133,7 +133,7 @@ class Core:
         arrays: list[NDArray[Any]] = [code.ops, code.operands, code.segments, code.ways]
         arrays += constants, code.live
         return layout.Program(
-            *map(self._pointer, arrays),
+            *map(self._pointer, [*arrays, program.like_stores]),
             *map(len, arrays),
             len(code.kept),
             code.register_count,

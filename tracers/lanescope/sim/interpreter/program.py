@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from lanescope.evidence.kernel_faults import (
     AssertionFailed,
@@ -251,4 +252,5 @@ class Program:
     program_variables: list[int]  # the allocations that outlive the dispatch
     symbols: "Symbols"
     inputs: Inputs
+    like_stores: NDArray[np.uint32]  # by row of the code: rows that store alike have one number
     live_words: int = 0  # the most that a work-item holds at once, which `optimise` works out

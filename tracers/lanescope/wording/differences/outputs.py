@@ -50,6 +50,14 @@ def _capture_refused(reason: records.CaptureRefused, dialect: Dialect) -> Words:
 
 
 @words.register
+def _unbounded(reason: records.Unbounded, dialect: Dialect) -> Words:
+    return Words(
+        "The two sides' floats differ, and the kernel magnifies its rounding errors so far that "
+        "their bound allows any value. `--rtol` or `--atol` says how far apart they may be."
+    )
+
+
+@words.register
 def _end_not_seen(reason: records.EndNotSeen, dialect: Dialect) -> Words:
     return Words(f"{reason.side} never saw it end.")
 

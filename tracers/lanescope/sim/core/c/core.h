@@ -67,7 +67,8 @@ typedef struct {
     const Segment *segments;
     const Way *ways;
     const u64 *constants;
-    const u8 *live; // for each segment, a bit for each kept register that is live before it
+    const u8 *live;         // for each segment, a bit for each kept register that is live before it
+    const u32 *like_stores; // by row of the code: rows that store alike have one number
     u64 op_count, operand_count, segment_count, way_count, constant_count, live_bytes;
     u64 kept_count, register_count, code_count;
 } Program;

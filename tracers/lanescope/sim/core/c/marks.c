@@ -173,10 +173,16 @@ void count_unread_at_death(Core *core, Region *region) {
         }
 }
 
+static inline bool wrote_alike(const Core *core, u64 mark, u64 other) {
+    const Site *sites = ROWS(core->sites, Site);
+    const Site *a = &sites[site_in(mark)], *b = &sites[site_in(other)];
+    const u32 *like = core->program.like_stores;
+    return !((mark ^ other) & EARLIER_GROUP) && like[a->code] == like[b->code];
+}
+
 void list_writers(Core *core, const Region *region) {
     const Shadow *shadow = &region->shadow;
     const u64 *marks = shadow->tracks[ALL_WRITES].marks;
-    const u64 alike = (u64)(MAX_SITES - 1) << SITE_SHIFT | EARLIER_GROUP;
     const Group *last = ROWS(core->groups, Group) + core->groups.count;
     u32 shift = shadow->shift;
     u64 end = marks ? shadow->writes_end >> shift : 0;
@@ -187,7 +193,7 @@ void list_writers(Core *core, const Region *region) {
         const Group *group = group_of(core, mark);
         u64 began = group->first_mark,
             lasted = (group + 1 < last ? group[1].first_mark : 0) - began;
-        while (cell < end && marks[cell] - began < lasted && !((marks[cell] ^ mark) & alike))
+        while (cell < end && marks[cell] - began < lasted && wrote_alike(core, marks[cell], mark))
             cell++;
         *APPEND(core, writers, Writer) = (Writer){.allocation = region->row,
                                                   .offset_bytes = (u32)(start << shift),

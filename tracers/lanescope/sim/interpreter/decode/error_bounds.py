@@ -60,6 +60,24 @@ def add_error_bounds(program: Program, group_size: int, *, relaxed: bool) -> lis
     return bounder.leans
 
 
+def round_products(program: Program) -> None:
+    """Parts each `mad` of a program that is not yet optimised into a product and a sum."""
+
+    def parted(op: Op) -> list[Op]:
+        if _name(op) != "mad":
+            return [op]
+        program.dtypes.append(dtype := program.dtypes[op.outputs[0]])
+        product = len(program.dtypes) - 1
+        times, plus = (scalar_formula(name, dtype, dtype, dtype) for name in ("OpFMul", "OpFAdd"))
+        return [
+            replace(op, outputs=(product,), inputs=op.inputs[:2], detail=times),
+            replace(op, inputs=(product, op.inputs[2]), detail=plus),
+        ]
+
+    for segment in program.segments:
+        segment.ops = [each for op in segment.ops for each in parted(op)]
+
+
 def _name(op: Op) -> str:
     return str(op.detail.name).rpartition(".")[2] if op.opcode is Opcode.COMPUTE else ""
 

@@ -6,6 +6,8 @@ escapes, and is then done again with them in memory.
 
 import re
 
+import numpy as np
+
 from lanescope.sim.interpreter.decode import (
     accesses,
     atomics,
@@ -28,6 +30,7 @@ from lanescope.sim.interpreter.decode.recorded import as_recorded
 from lanescope.sim.interpreter.program import Program
 from lanescope.spirv.instruction import CannotRun, errors_at
 from lanescope.spirv.module import Instruction, Module
+from lanescope.spirv.stores import like_stores
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import BY_GROUP, LOCKSTEP, Code, Dispatch
 from lanescope.trace.table import NONE
@@ -150,6 +153,7 @@ def _finish(builder: Builder) -> Program:
             call=builder.row_of[frame.call] if frame.call else NONE,
             depth=frame.depth,
         )
+    code = (step.instruction for step in builder.symbols.steps)
     return Program(
         builder.segments,
         Code.from_rows(builder.rows),
@@ -162,4 +166,5 @@ def _finish(builder: Builder) -> Program:
         builder.program_variables,
         builder.symbols,
         builder.inputs,
+        np.array(like_stores(builder.module, code, builder.entry.optimised), np.uint32),
     )
