@@ -40,6 +40,10 @@ OTHERS = {
     "small": "out[i] = i == 7 ? x * 0.5f : x * 1e7f;",
     "chaotic": "x = x / 8 + 0.5f; for (int j = 0; j < 40; j++) x = 3.9f * x - 3.9f * x * x;"
     "out[i] = x;",
+    "turns": "float y = 1, c = cos(x), s = sin(x);"
+    "for (int j = 0; j < 200; j++) { float t = c * x - s * y; y = s * x + c * y; x = t; }"
+    "out[i] = x;",
+    "wraps": "float whole; out[i] = fract(exp(log(i + 2.f)), &whole);",
     "bits": "out[i] = as_float(i & 1 ? i : -1 - i);",
     "truncated": "((global int *)out)[i] = exp(log(i + 1.f));",
     "chosen": "((global int *)out)[i] = i < 256 && exp(log(i + 1.f)) < i + 1 ? 200 : 100;",
@@ -93,7 +97,7 @@ def test_a_sum_that_cancels_is_excused_and_counted(recorded, monkeypatch, engine
 
 
 def test_a_bound_that_allows_any_value_compares_nothing(recorded):
-    found = verdict(recorded, "chaotic", adding(7, 0.25))
+    found = verdict(recorded, "chaotic", adding(7, 2))
     assert (found.outcome, found.caveats[-1].unbounded) == ("not compared", 1)
     assert "1 value could not be compared" in found.message
 
@@ -107,6 +111,17 @@ def test_a_chaotic_kernel_may_still_round_every_product(recorded):
         values[:] = x
 
     assert verdict(recorded, "chaotic", uncontracted).outcome == "within tolerance"
+
+
+def test_trials_judge_a_loop_whose_errors_undo_each_other(recorded):
+    assert verdict(recorded, "turns", adding(64, 1e-5)).outcome == "within tolerance"
+    assert verdict(recorded, "turns", adding(64, 0.1)).outcome == "not compared"
+
+
+def test_a_fraction_may_wrap_round(recorded):
+    for value in (0, 1 - 2**-17):
+        found = verdict(recorded, "wraps", lambda values, v=value: values.put(range(70, 99), v))
+        assert found.outcome == "within tolerance"
 
 
 def test_a_small_value_beside_large_ones_is_not_excused(recorded):

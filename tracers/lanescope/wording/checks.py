@@ -24,7 +24,7 @@ def _outcome(found: CheckOutcome, dialect: Dialect) -> Words:
         ),
         (
             found.unbounded,
-            f"in {found.unbounded:,}, floats that rounding can make anything of were not compared",
+            f"in {found.unbounded:,}, floats whose error has no bound were not compared",
         ),
         (found.left_out, f"{found.left_out:,} left out, as you asked"),
         (found.accepted, f"{counted(found.accepted, 'finding')} accepted"),

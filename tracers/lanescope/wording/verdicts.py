@@ -107,7 +107,8 @@ def _bounded(record: verdicts.Bounded, dialect: Dialect) -> Words:
             record.presumed
         ),
         f"{counted(record.unbounded, 'value')} could not be compared: the kernel magnifies its "
-        "rounding errors so far that their bound allows any value.": record.unbounded,
+        "rounding errors too far for a bound, and trials with other roundings do not explain "
+        "them.": record.unbounded,
     }
     return Words(" ".join(text for text, count in parts.items() if count))
 

@@ -9,13 +9,13 @@ import numpy as np
 
 from lanescope.sim.engine import Work
 from lanescope.sim.engines import engine_for
-from lanescope.sim.interpreter.decode.error_bounds import add_error_bounds, round_products
+from lanescope.sim.interpreter.decode.error_bounds import add_error_bounds, add_nudges
 from lanescope.sim.interpreter.decode.optimise import optimise
 from lanescope.sim.interpreter.program import Program
 from lanescope.sim.job import Buffer
-from lanescope.sim.preparing import decoded_again
+from lanescope.sim.preparing import decoded_again, fresh_memory
 from lanescope.trace.arrays import Bytes, Ints
-from lanescope.trace.lanes import Dispatch, Space
+from lanescope.trace.lanes import Dispatch
 
 _MIXED_RUNS = 6
 _LONGEST = 4  # times the first run's steps: a loop that leans towards going on may never end
@@ -33,56 +33,57 @@ class BoundedRuns:
         self._dispatch, self._relaxed = dispatch, relaxed
 
     def of(self, allocation: int, groups: Ints) -> Iterator[Run]:
-        """The first leans no way. One that does not end is left out."""
+        """The first leans no way."""
+        shadow = allocation + len(self._dispatch.allocations)
+        for memory in self._ended(self._programs, allocation, groups):
+            yield Run(memory[allocation].data, memory[shadow].data)
+
+    def nudged(self, allocation: int, groups: Ints) -> Iterator[Bytes]:
+        """Trials with other roundings, and no bounds. The first only does without contraction."""
+        dispatch = self._dispatch
+        program = replace(decoded_again(dispatch), allocations=dispatch.allocations)
+        programs = _leaning(program, add_nudges(program, relaxed=self._relaxed))
+        return (memory[allocation].data for memory in self._ended(programs, allocation, groups))
+
+    def _ended(
+        self, programs: list[Program], allocation: int, groups: Ints
+    ) -> Iterator[dict[int, Buffer]]:
+        """The memory that each leaves. One that does not end is left out."""
         max_steps = None
-        for program in self._programs:
-            work = self._work(program, groups, max_steps)
-            if allocation not in (memory := work.memory):
+        for program in programs:
+            memory = fresh_memory(program)
+            if allocation not in memory:
                 return
+            described = self._dispatch.changed(allocations=program.allocations)
+            work = Work(program, described, memory, groups, max_steps)
             outcome = engine_for(work).summarise(work)
             if outcome.stop_reason is None:
-                shadow = allocation + len(self._dispatch.allocations)
-                yield Run(memory[allocation].data, memory[shadow].data)
+                yield memory
             elif max_steps is None:
                 return
             max_steps = max_steps or _LONGEST * int(outcome.summary.groups.steps.sum()) + 10_000
-
-    def uncontracted(self, allocation: int, groups: Ints) -> Bytes | None:
-        """What a compiler that rounds every product gets. None if that does not end."""
-        dispatch = self._dispatch
-        program = replace(decoded_again(dispatch), allocations=dispatch.allocations)
-        round_products(program)
-        optimise(program)
-        work = self._work(program, groups, _LONGEST * dispatch.step_count + 10_000)
-        has_ended = engine_for(work).summarise(work).stop_reason is None
-        return work.memory[allocation].data if has_ended else None
-
-    def _work(self, program: Program, groups: Ints, max_steps: int | None) -> Work:
-        memory = {
-            row: Buffer(each.name, each.initial.copy())
-            for row, each in enumerate(program.allocations)
-            if each.space is Space.GLOBAL and each.initial is not None
-        }
-        described = self._dispatch.changed(allocations=program.allocations)
-        return Work(program, described, memory, groups, max_steps)
 
     @cached_property
     def _programs(self) -> list[Program]:
         dispatch = self._dispatch
         program = replace(decoded_again(dispatch), allocations=dispatch.allocations)
         leans = add_error_bounds(program, dispatch.geometry.group_size, relaxed=self._relaxed)
-        optimise(program)
-        used = {n for segment in program.segments for op in segment.ops for n in op.inputs}
-        leans = [each for each in leans if each in used]
-        return [  # An engine knows a program by its list of segments.
-            replace(
-                program,
-                segments=list(program.segments),
-                constants=program.constants
-                | {n: program.dtypes[n].type(way) for n, way in zip(leans, ways, strict=True)},
-            )
-            for ways in _ways(len(leans))
-        ]
+        return _leaning(program, leans)
+
+
+def _leaning(program: Program, leans: list[int]) -> list[Program]:
+    optimise(program)
+    used = {n for segment in program.segments for op in segment.ops for n in op.inputs}
+    leans = [each for each in leans if each in used]
+    return [  # An engine knows a program by its list of segments.
+        replace(
+            program,
+            segments=list(program.segments),
+            constants=program.constants
+            | {n: program.dtypes[n].type(way) for n, way in zip(leans, ways, strict=True)},
+        )
+        for ways in _ways(len(leans))
+    ]
 
 
 def _ways(count: int) -> list[tuple[int, ...]]:

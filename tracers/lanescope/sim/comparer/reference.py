@@ -25,7 +25,6 @@ from lanescope.sim.comparer.values import (
     floats_in,
     mark,
     ulps_apart,
-    usual_ulps,
     values_at,
 )
 from lanescope.sim.operations.accuracy import is_relaxed
@@ -125,7 +124,7 @@ class Reference:
     """A simulated dispatch that ran to its end. `bounded` adds up over the calls of `compare`."""
 
     def __init__(self, module: Module, dispatch: Dispatch, build_options: str) -> None:
-        self._module, self._dispatch, self._build_options = module, dispatch, build_options
+        self._module, self._dispatch = module, dispatch
         self._runs = BoundedRuns(dispatch, relaxed=is_relaxed(build_options))
         self._has_floats = any(each.kind == "float" for each in module.types.values())
         self._kinds: dict[int, Bytes] = {}
@@ -274,34 +273,56 @@ class Reference:
         self, allocation: int, ours: Bytes, suspects: list[_Suspects], presumed: list[Bools]
     ) -> Bools:
         """Those that pass only by a bound that is greater than every float that the kernel read
-        or left there, and so tells nothing; or by the like of them. One that is near the
-        simulator's value, with contraction or without, needs no bound."""
+        or left there, and so tells nothing; or by the like of them. Trials may still clear them."""
         widest = max(each.widest[each.passes].max(initial=0) for each in suspects)
-        greatest = self._greatest_float(allocation, ours, widest)
-        if widest <= greatest:
-            return np.zeros(sum(map(len, presumed)), np.bool_)
-        plain = self._runs.uncontracted(allocation, self._every_group())
-        found, most = [], usual_ulps(self._module, self._build_options, self._dispatch.kernel)
-        for each, own in zip(suspects, presumed, strict=True):
-            found.append(each.is_float & (own | (each.passes & (each.widest > greatest))))
-            for result in (ours, plain) if each.is_float else ():
-                if result is not None:
-                    values = values_at(result, each.starts, each.dtype)
-                    found[-1] &= ulps_apart(values, each.theirs) > most
-        return np.concatenate(found)
+        greatest = self._greatest_float(allocation, ours, widest) if widest else 0
+        unbounded = np.concatenate(
+            [
+                (each.is_float and widest > greatest)
+                & (own | (each.passes & (each.widest > greatest)))
+                for each, own in zip(suspects, presumed, strict=True)
+            ]
+        )
+        if unbounded.any():
+            unbounded[unbounded] = ~self._tried(allocation, ours, suspects, unbounded)
+        return unbounded
+
+    def _tried(
+        self, allocation: int, ours: Bytes, suspects: list[_Suspects], chosen: Bools
+    ) -> Bools:
+        """Which are what a run with no contraction gives, or within twice what trials with other
+        roundings move any of them. Where that is more than the buffer's floats are, only a value's
+        own trials count."""
+
+        def values(data: Bytes) -> NDArray[np.float64]:
+            own = (values_at(data, each.starts, each.dtype).astype(float) for each in suspects)
+            return np.concatenate(list(own))[chosen]
+
+        theirs = np.concatenate([each.theirs.astype(float) for each in suspects])[chosen]
+        simulated, reach = values(ours), np.zeros(len(theirs))
+        passes = np.zeros(len(theirs), np.bool_)
+        for trial, data in enumerate(self._runs.nudged(allocation, self._every_group())):
+            if trial == 0 and (passes := values(data) == theirs).all():
+                break
+            reach = np.maximum(reach, 2 * abs(values(data) - simulated))
+        greatest = self._greatest_float(allocation, ours, 0)
+        if reach.max() <= greatest:
+            reach[:] = reach.max()
+        passes |= (reach <= greatest) & (abs(theirs - simulated) <= reach)
+        return passes
 
     def _greatest_float(self, allocation: int, ours: Bytes, enough: float) -> float:
-        """In size. It looks no further once it has found one that is `enough`."""
+        """In size, of those written there; and if that is not `enough`, of those read too."""
         dispatch, greatest = self._dispatch, 0.0
 
         def seen() -> Iterator[tuple[int, Bytes, Bools]]:
-            for atomically in (False, True):
-                yield allocation, ours, written_bytes(dispatch, allocation, atomically=atomically)
+            ways = (written_bytes(dispatch, allocation, atomically=way) for way in (False, True))
+            yield allocation, ours, np.logical_or(*ways)
             for row, memory in enumerate(dispatch.allocations):
                 if memory.initial is not None:
                     yield row, memory.initial[:], bytes_read(dispatch, row)
 
-        for row, data, chosen in seen() if enough else ():
+        for row, data, chosen in seen():
             for size, starts in floats_in(chosen, self.kinds(row)):
                 sizes = abs(values_at(data, starts, f"f{size}"))
                 greatest = max(greatest, float(sizes[np.isfinite(sizes)].max(initial=0)))

@@ -52,8 +52,9 @@ def _capture_refused(reason: records.CaptureRefused, dialect: Dialect) -> Words:
 @words.register
 def _unbounded(reason: records.Unbounded, dialect: Dialect) -> Words:
     return Words(
-        "The two sides' floats differ, and the kernel magnifies its rounding errors so far that "
-        "their bound allows any value. `--rtol` or `--atol` says how far apart they may be."
+        "The two sides' floats differ, and the kernel magnifies its rounding errors too far for a "
+        "bound. Trials with other roundings do not explain them. `--rtol` or `--atol` says how far "
+        "apart they may be."
     )
 
 

@@ -29,6 +29,7 @@ _BOOL = np.dtype(np.bool_)
 _PRODUCTS = ("OpFMul", "OpVectorTimesScalar", "OpMatrixTimesScalar")
 _SUMS_OF_PRODUCTS = ("OpDot", "OpVectorTimesMatrix", "OpMatrixTimesVector", "OpMatrixTimesMatrix")
 _STAIRS = ("floor", "ceil", "trunc", "rint", "round", "sign", "step")
+_SAWTEETH = ("fract", "modf")  # a number less its stair, and then that stair
 _ON_BITS = ("OpBitwiseAnd", "OpBitwiseOr", "OpBitwiseXor", "OpIAdd", "OpISub")  # signs, exponents
 _CHOICES = {  # the operands that they choose among, or only move
     "OpSelect": slice(1, None),
@@ -60,22 +61,16 @@ def add_error_bounds(program: Program, group_size: int, *, relaxed: bool) -> lis
     return bounder.leans
 
 
-def round_products(program: Program) -> None:
-    """Parts each `mad` of a program that is not yet optimised into a product and a sum."""
-
-    def parted(op: Op) -> list[Op]:
-        if _name(op) != "mad":
-            return [op]
-        program.dtypes.append(dtype := program.dtypes[op.outputs[0]])
-        product = len(program.dtypes) - 1
-        times, plus = (scalar_formula(name, dtype, dtype, dtype) for name in ("OpFMul", "OpFAdd"))
-        return [
-            replace(op, outputs=(product,), inputs=op.inputs[:2], detail=times),
-            replace(op, inputs=(product, op.inputs[2]), detail=plus),
-        ]
-
+def add_nudges(program: Program, *, relaxed: bool) -> list[int]:
+    """Changes a program that is not yet optimised to round every product, and to push each result
+    by as much as a device may be off. Gives the registers of the leans, which say which way."""
+    nudger = _Nudger(program, 0, relaxed)
     for segment in program.segments:
-        segment.ops = [each for op in segment.ops for each in parted(op)]
+        ops, nudger.ops = segment.ops, []
+        for op in ops:
+            nudger.follow(op)
+        segment.ops = nudger.ops
+    return nudger.leans
 
 
 def _name(op: Op) -> str:
@@ -137,8 +132,11 @@ class _Bounder(Rewriter):
             return
         name = _name(op)
         if self._is_decision(op, name):
-            self._move(op.outputs, [self._decided(op, name)])
             bounds: Sequence[int] = ()
+            if name in _SAWTEETH:
+                rest = self._rounded(op.inputs[0], self._bound(op.inputs[0]))
+                bounds = [rest, *(self._constant(0, each) for each in op.outputs[1:])]
+            self._move(op.outputs, self._decided(op, name))
         else:
             self.ops.append(op)
             bounds = self._computed(op, name) if name else self._carried(op)
@@ -149,21 +147,25 @@ class _Bounder(Rewriter):
 
     def _is_decision(self, op: Op, name: str) -> bool:
         is_comparison = name.startswith(("OpFOrd", "OpFUnord"))
-        return is_comparison or name in (*_STAIRS, "OpConvertFToS", "OpConvertFToU")
+        return is_comparison or name in (*_STAIRS, *_SAWTEETH, "OpConvertFToS", "OpConvertFToU")
 
-    def _decided(self, op: Op, name: str) -> int:
+    def _decided(self, op: Op, name: str) -> Sequence[int]:
         last = op.inputs[-1]
-        self.leans.append(lean := self._new(self._dtypes[last]))
-        self._program.constants[lean] = self._dtypes[last].type(0)
+        lean = self._lean(last)
         zero, bound = self._constant(0, last), self._sum(*map(self._bound, op.inputs))
         leaning = self._test("OpFOrdNotEqual", lean, zero)
         if self._dtypes[op.outputs[0]] != _BOOL:
             pushed = self._select(leaning, self._do("fma", lean, bound, last), last)
-            return self._again(op, [*op.inputs[:-1], pushed])[0]
+            return self._again(op, [*op.inputs[:-1], pushed])
         is_open = self._test("OpFOrdLessThan", self._gap(*op.inputs), bound)
         pushed = self._test("OpFOrdGreaterThan", lean, zero)
         ours = self._again(op, op.inputs)[0]
-        return self._select(self._do("OpLogicalAnd", leaning, is_open), pushed, ours)
+        return [self._select(self._do("OpLogicalAnd", leaning, is_open), pushed, ours)]
+
+    def _lean(self, like: int) -> int:
+        self.leans.append(lean := self._new(self._dtypes[like]))
+        self._program.constants[lean] = self._dtypes[like].type(0)
+        return lean
 
     # Arithmetic
 
@@ -385,3 +387,31 @@ class _Bounder(Rewriter):
 
     def _constant(self, value: Any, like: int) -> int:
         return self._literal(value, self._dtypes[like])
+
+
+class _Nudger(_Bounder):
+    """A bound grows as if every error went the worst way in every pass of a loop, and may soon say
+    nothing. This moves the values themselves, so errors that undo each other still do."""
+
+    def follow(self, op: Op) -> None:
+        self.code, name = op.code, _name(op)
+        if not (name and self._is_float(op.outputs[0]) and self._is_float(op.inputs[0])):
+            self.ops.append(op)
+        elif name == "mad":
+            product = self._nudged(self._do("OpFMul", *op.inputs[:2]))
+            self._move(op.outputs, [self._nudged(self._do("OpFAdd", product, op.inputs[2]))])
+        elif name in (*_PRODUCTS, "OpFAdd", "OpFSub"):
+            self._move(op.outputs, [self._nudged(self._again(op, op.inputs)[0])])
+        elif name in (*_CHOICES, *_STAIRS, "OpFNegate", "OpFConvert", "shuffle", "shuffle2"):
+            self.ops.append(op)
+        else:
+            own = replace(op, outputs=self._again(op, op.inputs))
+            results = [
+                self._nudged(each, self._own_error(own, name, n)) if self._is_float(each) else each
+                for n, each in enumerate(own.outputs)
+            ]
+            self._move(op.outputs, results)
+
+    def _nudged(self, value: int, error: int | None = None) -> int:
+        error = self._if_finite(value, self._ulps(value, 1) if error is None else error)
+        return self._do("fma", self._lean(value), error, value)
