@@ -25,7 +25,8 @@ def compile_glsl(source: str, name: str, options: str = "") -> bytes:
     parsed = checked_build_options(options)
     if includes_a_file(source):
         raise InputError(
-            f"{name} includes another file, and stored source may not read this machine's files"
+            f"{name} includes another file, and source from a trace or a submission may not read "
+            "this machine's files"
         )
     compiler = find_glsl_compiler()
     if compiler is None:

@@ -106,8 +106,8 @@ class Toolchain(ABC):
             log = tools.errors_in(compiled.stderr)
             if unit.folder is None and re.search(r"error: '.*' file not found", log):
                 raise InputError(
-                    f"{unit.name} includes another file, and stored source may not read this "
-                    f"machine's files:\n{log}"
+                    f"{unit.name} includes another file, and source from a trace or a submission "
+                    f"may not read this machine's files:\n{log}"
                 )
             raise InputError(f"{unit.name} does not compile:\n{log}")
         return compiled.stdout
