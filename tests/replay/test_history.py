@@ -137,3 +137,11 @@ def test_a_parameter_is_that_of_the_last_kernel_by_the_step(command, tmp_path):
 def test_who_tells_the_devices_own_result_from_the_simulators():
     said = lanescope("who", SAMPLES / "warp_sum_pocl.lanescope", "totals[0]").stdout
     assert "as the device left it" in said and "lanescope replay" not in said
+
+
+def test_origin_does_not_call_a_rounding_conversion_a_cast(tmp_path):
+    source = "kernel void k(global uchar *out, float x) { out[0] = convert_uchar_sat_rte(x); }"
+    trace = run(source, 1, 1, buffers=zeros(1, "out"), args={"x": 87.6})
+    save_trace(trace, path := tmp_path / "rounded.lanescope")
+    found = lanescope_json("origin", path, "out[0]")
+    assert (found["value"], found["how"]) == (88, "convert_sat_rte(x)")

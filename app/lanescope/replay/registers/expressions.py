@@ -1,6 +1,7 @@
 """Writes an instruction as the source would, from the names of its operands."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 _INFIX = {
     "+": "IAdd FAdd",
@@ -37,8 +38,16 @@ _FORMS = {
     "OpConvertFToS": "(int){}",
     "OpConvertFToU": "(uint){}",
 }
+_ROUNDINGS = ("_rte", "_rtz", "_rtp", "_rtn")
 _LONGEST_OPERAND = 24
 _MOST_OPERANDS = 4
+
+
+def conversion(op: str, decorations: Mapping[str, Sequence[Any]]) -> str:
+    """A cast rounds in one way and does not saturate, so any other conversion is a function."""
+    rounding = "".join(_ROUNDINGS[int(each)] for each in decorations.get("FPRoundingMode", ()))
+    how = "_sat" * ("SaturatedConversion" in decorations) + rounding
+    return f"convert{how}" if how and "Convert" in op else op
 
 
 def expression(op: str, operands: Sequence[str]) -> str:

@@ -11,7 +11,7 @@ from lanescope.replay.address import Address, address_of
 from lanescope.replay.aside import trace_step
 from lanescope.replay.history import Writer
 from lanescope.replay.moments import Moment, before_access
-from lanescope.replay.registers.expressions import expression
+from lanescope.replay.registers.expressions import conversion, expression
 from lanescope.replay.registers.nodes import Explanation, Origin, OriginKind
 from lanescope.replay.registers.reexecuting import history_of, naming_of
 from lanescope.sim.interpreter.decode.images.instructions import ACCESSES as IMAGE_ACCESSES
@@ -207,7 +207,8 @@ class LaneTracer:
                 self.register(register, instance.position, with_sign, depth)
                 for register in instance.op.inputs
             ]
-        how = expression(self._operation(instance), [each.what for each in sources])
+        op = conversion(self._operation(instance), getattr(instance.op.detail, "decorations", {}))
+        how = expression(op, [each.what for each in sources])
         return "" if instance.op.role is Role.MOVE else how, sources
 
     def _loaded(
