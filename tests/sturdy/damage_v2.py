@@ -64,9 +64,10 @@ def _damaged_trace(chance, folder, sorts):
     def part_of(manifest):
         trace = manifest["trace"]
         parts = [(trace, key) for key in _NEW_PARTS if trace[key]] + [(manifest, "trace")] * 2
-        for dispatch in trace["dispatches"]:
+        for row, dispatch in enumerate(trace["dispatches"]):
             keys = ("arguments", "allocations", "device", "summary")
-            parts += [(trace["dispatches"], 0), *((dispatch, k) for k in keys if dispatch[k])]
+            parts += [(trace["dispatches"], row)]
+            parts += [(dispatch, key) for key in keys if dispatch.get(key)]
         return chance.choice(parts)
 
     sort = chance.choice(sorts)

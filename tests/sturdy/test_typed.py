@@ -1,13 +1,23 @@
-"""Launch files as people type and save them."""
+"""Files as people type and save them."""
 
 import shutil
+from functools import partial
 
 import pytest
 
+from lanescope.compare.suite import files as suite
+from lanescope.devices.model import load_device
+from lanescope.diagnose.baseline import read_baseline
+from lanescope.lessons.progress import read_hand_in
+from lanescope.sim.comparer.tolerances import rules_from
 from lanescope.sim.launch.reading import read_launch
 from lanescope.sim.launch.simulate import simulate
+from lanescope.trace.errors import InputError
 from tests.sturdy.damage import FOREIGN_LAUNCHES
+from tests.sturdy.damage_v2 import V2
 from tests.support import SAMPLES
+
+read_rules = partial(rules_from, ())
 
 TEXTS = {
     ".toml": 'program = "fill é.spvasm"\nglobal = 16\ndump = ["buf0"]\nbuffers.buf0.count = 16\n',
@@ -27,3 +37,39 @@ def test_line_ends_marks_capitals_spaces_and_accents(tmp_path, suffix, end, enco
     printed = []
     simulate(read_launch(path), output=printed.append)
     assert "buf0[15] = 15" in "".join(printed)
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [
+        ("baseline.txt", read_baseline),
+        ("tolerances.toml", read_rules),
+        ("suite.toml", suite.read_cases),
+        ("known.toml", suite.read_baseline),
+        ("answers.toml", read_hand_in),
+        ("device.toml", load_device),
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_the_other_files_as_windows_saves_them(tmp_path, name, read, encoding):
+    (tmp_path / name).write_text((V2 / name).read_text().strip(), encoding, newline="\r\n")
+    assert read(tmp_path / name) == read(V2 / name)
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "message"),
+    [
+        (read_rules, "[k]\nulp = 1", "did you mean 'ulps'"),
+        (read_rules, "[k]\nulps = '4'", "a whole number from 0 up, not '4' in quotes"),
+        (read_rules, "[k]\natol = -1", "atol must be a number from 0 up, not -1"),
+        (read_rules, "ulps = 4", r"\[ulps\] must be a table"),
+        (suite.read_cases, "[a]\nprogram = './a in.png'", "program must be a list of one or more"),
+        (suite.read_baseline, "[a]\npocl = 'Crash'", r"\[a\]: pocl must be a list"),
+        (load_device, "issues_per_tick = 0", "a number from 1e-06 to 1,073,741,824, not 0"),
+        (load_device, "blanket = 1", r"the choices are base, .* and \d+ more$"),
+    ],
+)
+def test_a_slip_is_named(tmp_path, read, text, message):
+    (tmp_path / "a.toml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read(tmp_path / "a.toml")

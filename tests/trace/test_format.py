@@ -1,9 +1,10 @@
-"""docs/format.md is true, and what version 1 stored still opens whole."""
+"""docs/format.md is true, and what each version stored still opens whole."""
 
 import hashlib
 import json
 import re
 import zipfile
+import zlib
 from dataclasses import MISSING, fields, is_dataclass
 from enum import Enum
 
@@ -36,16 +37,23 @@ from lanescope.trace.table import Table
 from tests.support import ROOT
 
 V1 = ROOT / "tests" / "fixtures" / "v1"
-SORTS = ("opencl", "level_zero", "captured", "replayed", "simulated", "imported")
+V2 = V1.with_name("v2")
+TRACES = sorted([*V1.glob("*.lanescope"), *V2.glob("*.lanescope")])
 
 
 def described(kind):
     if issubclass(kind, Table):
         for name, column in kind.schema.items():
-            yield f"`{name}` {column.dtype.str[1:]}" + f" → {column.into}" * bool(column.into)
+            dtype, usual = column.dtype.str[1:], "i4" if column.into else "i8"
+            yield (
+                f"`{name}`" + f" {dtype}" * (dtype != usual) + f"→{column.into}" * bool(column.into)
+            )
     elif issubclass(kind, Enum):
-        for each in kind:
-            yield f"`{each}`" if isinstance(each, str) else f"{each.value} {each.name.lower()}"
+        for number, each in enumerate(kind):
+            if isinstance(each, str):
+                yield f"`{each}`"
+            else:
+                yield f"{each.value} " * (each.value != number) + each.name.lower()
     elif is_dataclass(kind):
         for each in fields(kind):
             yield f"`{each.name}`" + r"\*" * (each.default is each.default_factory is MISSING)
@@ -75,17 +83,50 @@ def test_the_page_lists_the_schema():
         if kind is not images.Encoding  # which is never saved
         if (text := ", ".join(described(kind)))
     }
-    assert dict(re.findall(r"(?m)^\| `(\w+)` \| (.*?) \|", page)) == schema
+    assert dict(re.findall(r"(?m)^- `(\w+)`(?: \(.*?\))?: (.*?)(?:\.(?: .*)?)?$", page)) == schema
 
 
-def test_the_fixtures_are_as_they_were_frozen():
-    sums = dict(line.split()[::-1] for line in (V1.parent / "v1.sha256").read_text().splitlines())
-    assert sums == {f.name: hashlib.sha256(f.read_bytes()).hexdigest() for f in V1.iterdir()}
+def test_the_page_gives_the_defaults_of_columns():
+    defaults = {
+        (kind.__name__, name): column.default
+        for kind in Table.__subclasses__()
+        if kind.__module__.startswith("lanescope.trace.")
+        for name, column in kind.schema.items()
+        if column.default != (-1 if column.into else 0)
+    }
+    times = ("queued_ns", "submitted_ns", "start_ns", "end_ns")
+    assert defaults == {
+        **{("Commands", name): -(2**63) for name in times},
+        ("Calls", "end_ns"): -(2**63),
+        ("Ranges", "count"): 1,
+        ("Barriers", "subgroup"): -1,
+        ("AsyncCopies", "waited_step"): -1,
+        ("Residency", "last_step"): -1,
+        ("Sites", "unread_group"): -1,
+    }
+
+
+@pytest.mark.parametrize("folder", [V1, V2])
+def test_the_fixtures_are_as_they_were_frozen(folder):
+    sums = dict(n.split()[::-1] for n in folder.with_suffix(".sha256").read_text().splitlines())
+    assert sums == {f.name: hashlib.sha256(f.read_bytes()).hexdigest() for f in folder.iterdir()}
+
+
+def unpacked(contents, store):
+    """By the page's words, and not by the product's code."""
+    whole = b""
+    for at in contents["chunks"]:
+        chunk = store[at + 4 :][: int.from_bytes(store[at : at + 4], "little")]
+        is_plain = len(chunk) == min(contents["size_bytes"] - len(whole), 64 << 10)
+        whole += chunk if is_plain else zlib.decompress(chunk)
+    return whole
 
 
 def assert_holds(opened, stored, members, place):
     """Later releases may add fields, but must keep every one that was stored."""
-    if isinstance(opened, np.ndarray):
+    if isinstance(opened, np.ndarray) and isinstance(stored, dict):
+        assert opened.tobytes() == unpacked(stored, members["chunks"].tobytes()), place
+    elif isinstance(opened, np.ndarray):
         assert np.array_equal(opened, members[stored]), place
     elif isinstance(stored, dict | list):
         assert len(opened) >= len(stored), place
@@ -95,11 +136,13 @@ def assert_holds(opened, stored, members, place):
         assert opened == stored, place
 
 
-@pytest.mark.parametrize("sort", SORTS)
-def test_nothing_that_was_stored_is_lost(sort):
-    path = V1 / f"{sort}.lanescope"
+@pytest.mark.parametrize("path", TRACES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_nothing_that_was_stored_is_lost(path):
     with zipfile.ZipFile(path) as archive, np.load(path) as members:
         stored = json.loads(archive.read("manifest.json"))["trace"]
+        for row, each in enumerate(dispatches := stored["dispatches"]):
+            if "like" in each:
+                dispatches[row] = dispatches[each.pop("like")] | each
         assert_holds(encode(load_trace(path), np.asarray), stored, members, "trace")
 
 

@@ -121,6 +121,10 @@ def _describe(info: inspect.Type) -> str:
         case inspect.IntType(ge=int(least), le=most):
             limit = "up" if most in (None, _LARGEST) else f"to {most:,}"
             return f"a whole number from {least} {limit}"
+        case inspect.FloatType(ge=int() | float() as least, le=most):
+            return f"a number from {least:g} {f'to {most:,}' if isinstance(most, int) else 'up'}"
+        case inspect.VarTupleType(item_type=item):
+            return f"a list of one or more, with each item {_describe(item)}"
         case inspect.ListType(item_type=item) if not isinstance(item, inspect.AnyType):
             return f"a list, with each item {_describe(item)}"
         case inspect.TupleType(item_types=items):

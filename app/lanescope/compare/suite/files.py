@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import msgspec
 import orjson
@@ -10,14 +10,13 @@ import orjson
 from lanescope.trace.errors import InputError
 from lanescope.trace.input import read_toml
 from lanescope.trace.output import replacing
+from lanescope.trace.validation import as_table, convert_table, convert_value
 
 Baseline = dict[str, dict[str, list[str]]]
 """By case and driver: the titles of the failures that are known."""
 
-_Table = TypeVar("_Table")
 
-
-class Case(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Case(msgspec.Struct, frozen=True):
     """Paths count from the file's folder, where programs also run."""
 
     program: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)] | None = None
@@ -26,21 +25,30 @@ class Case(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     occurrence: str = ""
     any_size: bool = False
 
-    def __post_init__(self) -> None:
-        if (self.program is None) == (self.trace is None):
-            raise ValueError("give either a program or a trace")
-        if self.trace is not None and (self.capture != ("*",) or self.occurrence or self.any_size):
-            raise ValueError("capture, occurrence and any_size are for a program")
-
 
 def read_cases(path: Path) -> dict[str, Case]:
-    if not (cases := _tables(path, Case)):
+    if not (tables := read_toml(path)):
         raise InputError(f"{path} has no cases")
-    return cases
+    return {name: _case(table, f"{path}: [{name}]") for name, table in tables.items()}
+
+
+def _case(table: object, where: str) -> Case:
+    case = convert_table(table, Case, where)
+    if (case.program is None) == (case.trace is None):
+        raise InputError(f"{where}: give either a program or a trace")
+    if case.trace is not None and case != Case(trace=case.trace):
+        raise InputError(f"{where}: capture, occurrence and any_size are for a program")
+    return case
 
 
 def read_baseline(path: Path) -> Baseline:
-    return _tables(path, dict[str, list[str]])
+    return {
+        case: {
+            driver: convert_value(titles, list[str], driver, f"{path}: [{case}]")
+            for driver, titles in as_table(drivers, f"{path}: [{case}]").items()
+        }
+        for case, drivers in read_toml(path).items()
+    }
 
 
 def write_baseline(path: Path, baseline: Mapping[str, Mapping[str, Sequence[str]]]) -> None:
@@ -56,13 +64,3 @@ def write_baseline(path: Path, baseline: Mapping[str, Mapping[str, Sequence[str]
 def _quoted(text: str) -> str:
     """TOML's strings are JSON's, but for DEL."""
     return orjson.dumps(text).decode().replace("\x7f", "\\u007f")
-
-
-def _tables(path: Path, kind: type[_Table]) -> dict[str, _Table]:
-    tables = {}
-    for name, table in read_toml(path).items():
-        try:
-            tables[name] = msgspec.convert(table, kind)
-        except msgspec.ValidationError as error:
-            raise InputError(f"{path}: [{name}]: {error}") from error
-    return tables

@@ -12,11 +12,12 @@ import msgspec
 
 from lanescope.trace.errors import InputError
 from lanescope.trace.input import read_toml
+from lanescope.trace.validation import convert_table
 
 _Amount = Annotated[float, msgspec.Meta(ge=0, le=float_info.max)]
 
 
-class Tolerance(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Tolerance(msgspec.Struct, frozen=True):
     """Floats agree within any one of the first three. With none, by their own computation."""
 
     ulps: Annotated[int, msgspec.Meta(ge=0)] | None = None
@@ -69,9 +70,6 @@ def rules_from(ignored: str | Sequence[str], file: str | PathLike[str] | None) -
 def _read_rules(path: Path) -> tuple[Rule, ...]:
     rules = []
     for glob, table in read_toml(path).items():
-        try:
-            tolerance = msgspec.convert(table, Tolerance)
-        except msgspec.ValidationError as error:
-            raise InputError(f"{path}: [{glob}]: {error}") from error
+        tolerance = convert_table(table, Tolerance, f"{path}: [{glob}]")
         rules.append(Rule(glob, tolerance.checked(f"{path}: [{glob}]")))
     return tuple(rules)
