@@ -94,7 +94,9 @@ def damage_trace(chance, whole, path, part_of):
     manifest = json.loads(members["manifest.json"])
     parent, part = part_of(manifest)
     columns = [(owner, key) for owner, key in _places(parent[part]) if str(owner[key]) in members]
-    if not columns or chance.random() < 0.5:
+    if chance.random() < 0.25:
+        _change_everywhere(chance, manifest["trace"], parent[part])
+    elif not columns or chance.random() < 0.4:
         parent[part] = changed_somewhere(chance, parent[part], (*ODDITIES, None))
     else:
         owner, key = chance.choice(columns)
@@ -107,6 +109,17 @@ def damage_trace(chance, whole, path, part_of):
         np.save(stream := io.BytesIO(), column)
         owner[key], members["changed.npy"] = "changed.npy", stream.getvalue()
     write_zip(path, members | {"manifest.json": json.dumps(manifest)})
+
+
+def _change_everywhere(chance, tree, part):
+    """Wherever a key has the value that it has in `part`, so that the parts still agree."""
+    places = [(owner, key) for owner, key in _places(part) if type(owner[key]) in (int, str)]
+    owner, key = chance.choice([each for each in places if each[0][each[1]] != ""])
+    old = owner[key]
+    new = _plausible(chance, old, [0 if type(old) is int else ""])
+    for each, other in list(_places(tree)):
+        if other == key and each[other] == old:
+            each[other] = new
 
 
 def read_zip(path):
