@@ -8,6 +8,8 @@ import zlib
 import pytest
 
 from lanescope.lessons.progress import read_hand_in
+from lanescope.sim.captured.jobs import JobMaker
+from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.launch.reading import read_launch
 from lanescope.sim.launch.simulate import simulate
 from lanescope.spirv import tools
@@ -33,6 +35,14 @@ def test_an_image_of_another_kind(tmp_path, sort, part, message):
     write_zip(tmp_path / "t", members | {"manifest.json": json.dumps(manifest)})
     with pytest.raises(InputError, match=message):
         load_trace(tmp_path / "t")
+
+
+def test_two_snapshots_of_the_same_bytes():
+    trace = load_trace(V2 / "recorded.lanescope")
+    first, second, _ = trace.captures[0].snapshots
+    second.buffer = first.buffer
+    with pytest.raises(InputError, match="two snapshots of the same bytes"):
+        JobMaker(trace, ReplayOptions()).job(3)
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from lanescope.spirv.types import Type
 from lanescope.trace.arrays import Bytes
 from lanescope.trace.captures import Capture, CapturedArgument
 from lanescope.trace.chunks import set_stored, stored, writable_copy
+from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.structs import MAX_MEMBERS
@@ -32,6 +33,9 @@ def captured_buffers(
 
     `keeps_pointers` says that a pointer may outlive the launch, in a program-scope variable.
     """
+    starts = [(each.buffer, each.offset_bytes) for each in capture.snapshots]
+    if len(set(starts)) < len(starts):  # A replay's allocations are known by these.
+        raise InputError("the trace is damaged: its capture has two snapshots of the same bytes")
     pairs = list(zip(capture.arguments, entry.parameters, strict=True))
     names = {captured.snapshot: parameter.name for captured, parameter in reversed(pairs)}
     addresses = Addresses(trace, capture)
