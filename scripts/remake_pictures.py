@@ -35,7 +35,7 @@ def lanes(window: MainWindow) -> None:
 
 
 def finding(window: MainWindow) -> None:
-    opened(window, "small_kernels_out_of_order_nvidia")
+    opened(window, "small_kernels_in_order_nvidia")
 
 
 def replay(window: MainWindow) -> None:
