@@ -66,7 +66,7 @@ def lesson(window: MainWindow) -> None:
 PICTURES: list[tuple[Callable[[MainWindow], None], str, tuple[int, int]]] = [
     (check, "dark", (1440, 810)),
     (lanes, "dark", (1600, 1000)),
-    (finding, "dark", (1280, 720)),
+    (finding, "dark", (1600, 800)),
     (replay, "dark", (1600, 1000)),
     (compare, "dark", (1440, 900)),
     (lesson, "light", (1280, 720)),
