@@ -205,6 +205,15 @@ def test_kernels_stamped_0_do_not_stretch_the_run(tmp_path, now_us, call_us):
     assert "keep 3 commands out of the totals" in problems(trace)
 
 
+def test_calls_that_lie_decades_apart(tmp_path):
+    now_us = 1_700_000_000_000_000
+    events = [
+        event("launch", 1, now_us, cat="cuda_runtime"),
+        event("k", now_us, 5, 2, cat="kernel"),
+    ]
+    assert figures(imported(tmp_path, events))["kernel_time_ns"] == 5000
+
+
 def test_a_run_may_begin_at_0(tmp_path):
     events = [event("k", us, 5, cat="kernel") for us in (0, 2_000_000)]
     assert problems(imported(tmp_path, events)) == ""

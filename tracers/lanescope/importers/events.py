@@ -21,8 +21,9 @@ Damage = Counter[type[ImportDamage]]
 
 
 def margin_ns(first_ns: int, last_ns: int) -> int:
-    """How far outside a run's host calls a stamp may lie: twice the run, and at least 1 s."""
-    return max(2 * (last_ns - first_ns), 10**9)
+    """How far outside a run's host calls a stamp may lie: twice the run, from 1 s up to a year,
+    so that sums with it fit in 64 bits."""
+    return min(max(2 * (last_ns - first_ns), 10**9), 365 * 86_400 * 10**9)
 
 
 def earliest_ns(first_ns: int, last_ns: int) -> int:

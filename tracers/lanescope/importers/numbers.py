@@ -22,6 +22,7 @@ EXACT_MICROSECONDS = 2.0**43
 """Below this, a double tells nanoseconds apart."""
 
 _MAX_US = 4 * 10**15  # the year 2096; the sum of two still fits in int64 nanoseconds
+MAX_NS = 1000 * _MAX_US
 _FLOATS = msgspec.json.Decoder(list[float])
 _ID = re.compile(r"(\d{1,9})\.(?!0$)(\d{1,9})|(-?\d{1,18})(?:\.0)?")
 

@@ -8,6 +8,7 @@ from lanescope.importers import chrome
 from lanescope.importers.api_names import Work, copy_kind
 from lanescope.importers.draft import Draft, find_ids
 from lanescope.importers.events import Events, Label
+from lanescope.importers.numbers import MAX_NS
 from lanescope.trace.api_trace import CallKind, CommandKind, Device, Queue
 from lanescope.trace.arrays import Bools, Ints
 from lanescope.trace.joins import distinct_rows, find, follow
@@ -75,7 +76,7 @@ def _use_exact_times(events: Events) -> int:
     """`ts` and `dur` are whole microseconds, perhaps from another origin. Gives that origin."""
     slices, rows = events.slices, np.arange(len(events.slices))
     begin_ns, end_ns = events.argument("BeginNs", rows), events.argument("EndNs", rows)
-    exact = (begin_ns >= 0) & (end_ns >= 0)
+    exact = (np.minimum(begin_ns, end_ns) >= 0) & (np.maximum(begin_ns, end_ns) < MAX_NS)
     offset_ns = int((begin_ns - slices.start_ns)[exact].min()) if exact.any() else 0
     events.slices = slices.replace(
         start_ns=np.where(exact, begin_ns, slices.start_ns + offset_ns),
