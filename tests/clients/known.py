@@ -54,3 +54,17 @@ MAY_DIFFER = {
         "overlay_external_alpha": "It reads out of bounds.",
     },
 }
+
+# By library: how its run on Intel's CPU runtime really differs from that on PoCL, and why. The
+# keys are a kernel whose output differs, "structure" for other commands, and "fails".
+BETWEEN_DRIVERS = {
+    "clblast": {"structure": "It chooses its kernels by the device's name."},
+    "opencv": {"structure": "It has other filters for Intel's devices.", **MAY_DIFFER["opencv"]},
+    "pyvkfft": {"fails": "It fails there untraced too."},
+    "clfft": {"fails": "Intel's compiler refuses its kernels, untraced too."},
+    "pyclesperanto": MAY_DIFFER["pyclesperanto"],
+    "boost_compute": {
+        "serial_reduce": "Intel's compiler reorders the sum, though nothing allows it to.",
+        **MAY_DIFFER["boost_compute"],
+    },
+}
