@@ -48,9 +48,8 @@ def _plausible(chance, value, elsewhere):
     if isinstance(value, bool):
         return not value
     if isinstance(value, int | float):
-        return chance.choice(
-            [value + 1, value - 1, value * 2, value // 2, chance.choice(elsewhere)]
-        )
+        others = [each for each in elsewhere if isinstance(each, int | float)]
+        return chance.choice([value + 1, value - 1, value * 2, value // 2, chance.choice(others)])
     if isinstance(value, list) and value:
         return chance.choice([value[1:], value[:-1], value[::-1], value + value[:1]])
     return copy.deepcopy(chance.choice(_SIBLINGS.get(str(value), elsewhere)))

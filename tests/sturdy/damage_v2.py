@@ -85,8 +85,10 @@ def every_command(chance, sort, path):
     command("export", path, *cut, "-o", folder / "a.lanescope")
     command("merge", path, whole, "-o", folder / "b.lanescope")
     command("source", path, "--command", launch)
-    command("diff", *chance.sample([whole, path], 2), "--html", folder / "a.html")
-    if sort == "rerun":  # whose kernels take minutes to simulate
+    is_long = sort == "rerun"  # Its kernels take minutes to simulate.
+    page = ["--html", folder / "a.html", *["--no-replay"] * is_long]
+    command("diff", *chance.sample([whole, path], 2), *page)
+    if is_long:
         return
     command("dump", path, buffer, "-o", folder / chance.choice(["a.png", "a.npy"]))
     command("who", path, element, "--all")

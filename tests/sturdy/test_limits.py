@@ -4,9 +4,11 @@ import json
 import struct
 import sys
 import zlib
+from dataclasses import replace
 
 import pytest
 
+from lanescope.diagnose.findings import all_findings
 from lanescope.lessons.progress import read_hand_in
 from lanescope.sim.captured.jobs import JobMaker
 from lanescope.sim.captured.options import ReplayOptions
@@ -35,6 +37,15 @@ def test_an_image_of_another_kind(tmp_path, sort, part, message):
     write_zip(tmp_path / "t", members | {"manifest.json": json.dumps(manifest)})
     with pytest.raises(InputError, match=message):
         load_trace(tmp_path / "t")
+
+
+def test_a_limit_on_occupancy_that_its_device_lacks():
+    trace = load_trace(V2 / "cuda.lanescope")
+    dispatches = [
+        each.changed(groups_per_unit=1, limited_by=["groups"]) for each in trace.dispatches
+    ]
+    titles = [each.title for each in all_findings(replace(trace, dispatches=dispatches))]
+    assert not [each for each in titles if "Occupancy" in each]
 
 
 def test_two_snapshots_of_the_same_bytes():

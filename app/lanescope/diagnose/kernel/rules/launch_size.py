@@ -68,7 +68,7 @@ def find_low_occupancy(context: KernelContext) -> Iterator[Finding]:
             subgroup_width=geometry.width,
             unused_share=1 - filled,
         )
-    else:
+    if not (local_memory or registers or small_groups):
         return
     evidence = LowOccupancy(
         device=device.name,
