@@ -73,7 +73,7 @@ def test_nor_do_stacks_images_costs_or_measurements_speak(sort, tmp_path, monkey
     for words in asked:
         assert main(words) == (2 if "unknown" in words else 0), words
         said = "".join(capsys.readouterr())
-        assert MARKUP in said and not OBEYED.findall(said), words
+        assert MARKUP in " ".join(said.split()) and not OBEYED.findall(said), words
 
     assert main(["report", "t", "--write-baseline", "baseline"]) == 0
     assert not OBEYED.findall((tmp_path / "baseline").read_text())

@@ -19,6 +19,8 @@ _INCLUDE = Path(__file__).parent / "include"
 _FLAGS = (
     "--target=x86_64-linux-gnu "  # The host decides the sizes of types, and their names.
     "-x cuda --cuda-device-only --cuda-gpu-arch=sm_80 -nocudainc -nocudalib -nostdinc -std=c++20 "
+    # clang would otherwise take the version of PTX from any toolkit that it finds.
+    "--cuda-path=none --cuda-feature=+ptx70 "
     "-O0 -g -fstandalone-debug -ffp-contract=on -fno-builtin -fno-threadsafe-statics -w "
     "-fno-caret-diagnostics -ferror-limit=0 "
     # nvcc only warns of these.
