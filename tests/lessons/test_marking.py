@@ -127,6 +127,17 @@ def test_cost_counts_only_if_asked(folder):
     assert kind_of(result.objection) == "too-costly" and result.cost > 1.5
 
 
+def test_a_value_that_no_bound_can_judge_does_not_pass(folder):
+    chaos = SUMS.replace("sum = 0;", "sum = 0.3f + row / 64.f;")
+    chaos = chaos.replace("sum += in[row * n + k]", "sum = 3.9f * sum - 3.9f * sum * sum")
+    (folder / "chaos.cl").write_text(chaos)
+    (folder / "guess.cl").write_text(chaos.replace("] = sum;", "] = 12345;"))
+    (folder / "chaos.toml").write_text(TASK.replace("reference", "chaos"))
+    marker = marker_for(folder / "chaos.toml", MarkOptions())
+    assert marker.mark(folder / "chaos.cl").passed
+    assert kind_of(marker.mark(folder / "guess.cl").objection) == "not-comparable"
+
+
 def test_a_faulty_reference_is_refused(folder):
     (folder / "bad.toml").write_text(TASK.replace("reference", "out of bounds"))
     done = lanescope("mark", "bad.toml", "renamed.cl", cwd=folder, status=2)

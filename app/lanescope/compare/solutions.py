@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from lanescope.compare.contents import Memory, simulated
-from lanescope.evidence.marks import WrongOutput
+from lanescope.evidence.marks import NotComparable, WrongOutput
+from lanescope.evidence.verdicts import Bounded
 from lanescope.sim.comparer.any_order import differs_in_any_order
 from lanescope.sim.comparer.reference import Reference
 from lanescope.sim.comparer.tolerances import Tolerance
@@ -32,7 +33,7 @@ class Solution:
         self._tolerance_of = tolerance_of
         self._outputs = [_Output(name, uses) for name, uses in _uses(trace).items()]
 
-    def wrong_output(self, attempt: Trace) -> WrongOutput | None:
+    def wrong_output(self, attempt: Trace) -> WrongOutput | NotComparable | None:
         """Every buffer is judged whole, but for what the solution leaves unwritten."""
         theirs = _uses(attempt)
         for output in self._outputs:
@@ -82,7 +83,7 @@ class _Output:
         dispatch = self._use[0]
         return Reference(read_module(dispatch.module, dispatch.module_name), dispatch, _FREEDOM)
 
-    def judge(self, use: _Use | None, tolerance: Tolerance) -> WrongOutput | None:
+    def judge(self, use: _Use | None, tolerance: Tolerance) -> WrongOutput | NotComparable | None:
         (dispatch, row), ours = self._use, self._ours.after
         theirs, written = self._left_by(use)
         counted = _written(self._ours)
@@ -93,13 +94,16 @@ class _Output:
             if allocation.struct
             else scalar_in(allocation, 0).dtype.itemsize
         )
+        unbounded = 0
         if differs.any() and tolerance.any_order:
             kinds = self._reference.kinds(row)[:size]
             differs = differs_in_any_order(ours, theirs, counted, kinds, tolerance, FEW_ULPS)
         elif differs.any():
+            self._reference.bounded = Bounded()
             differs = self._reference.compare(row, ours, theirs, counted, tolerance).differs
+            unbounded = self._reference.bounded.unbounded
         if not (differs := differs | (counted & ~written)).any():
-            return None
+            return NotComparable(self.name, unbounded) if unbounded else None
         first = scalar_in(allocation, int(differs.argmax()))
         part = slice(first.offset_bytes, first.offset_bytes + first.dtype.itemsize)
         value, expected = (str(each[part].view(first.dtype)[0]) for each in (theirs, ours))

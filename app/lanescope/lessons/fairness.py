@@ -5,7 +5,7 @@ from contextlib import suppress
 from lanescope.compare.solutions import Solution
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.evidence import Evidence
-from lanescope.evidence.marks import DidNotEnd, HasFindings, SettingChanged, WrongOutput
+from lanescope.evidence.marks import DidNotEnd, HasFindings, SettingChanged
 from lanescope.lessons.fields import HARDWARE_KEYS, fields_of, with_field
 from lanescope.lessons.lesson import Step
 from lanescope.lessons.measures import Run
@@ -55,7 +55,7 @@ def fault_in(
     return HasFindings(len(grave), first.severity.value, first.kind, first.title, first.line)
 
 
-def _wrong_output(step: Step, run: Run, before: Run, solved: Run) -> WrongOutput | None:
+def _wrong_output(step: Step, run: Run, before: Run, solved: Run) -> Evidence | None:
     """Where a sound kernel is to give other values, only the goals or `outputs` can say which."""
     names = step.outputs
     solution = Solution(solved.trace, lambda name: Tolerance(ignore=name not in (names or [name])))

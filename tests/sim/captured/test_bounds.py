@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from lanescope import diff, rerun
 from lanescope.compare.contents import simulated
+from lanescope.diagnose.checking import outcome
 from lanescope.diagnose.replaying import replay
 from lanescope.sim import tiers
 from lanescope.sim.captured.options import ReplayOptions
@@ -67,7 +69,7 @@ def recorded(tmp_path_factory):
     return path
 
 
-def verdict(recorded, kernel, change=None, dtype="f4"):
+def replayed(recorded, kernel, change=None, dtype="f4"):
     trace = load_trace(recorded)
     [capture] = [each for each in trace.captures if trace.command_name(each.command) == kernel]
     if change:
@@ -75,7 +77,11 @@ def verdict(recorded, kernel, change=None, dtype="f4"):
         after = np.array(snapshot.after)
         change(after.view(dtype))
         set_stored(snapshot, after=after)
-    return replay(trace, ReplayOptions([capture.command])).replayed[0].verdict
+    return replay(trace, ReplayOptions([capture.command]))
+
+
+def verdict(*given, **more):
+    return replayed(*given, **more).replayed[0].verdict
 
 
 def adding(index, amount):
@@ -100,6 +106,9 @@ def test_a_bound_that_allows_any_value_compares_nothing(recorded):
     found = verdict(recorded, "chaotic", adding(7, 2))
     assert (found.outcome, found.caveats[-1].unbounded) == ("not compared", 1)
     assert "1 value could not be compared" in found.message
+    checked = outcome(replayed(recorded, "chaotic", adding(7, 2)).trace, [], some_left_out=True)
+    assert replace(checked, unbounded=0, unchecked=0).passed
+    assert not replace(checked, unchecked=0).passed
 
 
 def test_a_chaotic_kernel_may_still_round_every_product(recorded):

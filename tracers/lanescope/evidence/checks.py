@@ -16,5 +16,5 @@ class CheckOutcome(Evidence, frozen=True, kw_only=True, tag="check"):
 
     @property
     def passed(self) -> bool:
-        failed = self.errors or self.differing or self.unchecked or self.exit_status
-        return self.checked > 0 and not failed
+        failed = self.errors or self.differing or self.unchecked or self.unbounded
+        return self.checked > 0 and not failed and not self.exit_status

@@ -43,6 +43,13 @@ class WrongOutput(Evidence, frozen=True, tag="wrong-output"):
     expected: str
 
 
+class NotComparable(Evidence, frozen=True, tag="not-comparable"):
+    """Floats differ from the reference's, whose own error has no useful bound."""
+
+    buffer: str
+    count: int
+
+
 class TooCostly(Evidence, frozen=True, tag="too-costly"):
     ratio: float  # of the modelled time to the reference's
     most: float

@@ -50,6 +50,15 @@ def _wrong_output(found: marks.WrongOutput, dialect: Dialect) -> Words:
 
 
 @words.register
+def _not_comparable(found: marks.NotComparable, dialect: Dialect) -> Words:
+    return Words(
+        f"In `{found.buffer}`, {counted(found.count, 'float')} could not be judged: rounding can "
+        "make anything of the reference's own. Give a tolerance.",
+        "not compared",
+    )
+
+
+@words.register
 def _too_costly(found: marks.TooCostly, dialect: Dialect) -> Words:
     return Words(
         f"Its modelled time is {found.ratio:.3g} times the reference's; {found.most:g} is allowed.",
