@@ -15,9 +15,9 @@ run:
 	$(BIN)/lanescope $(FILE)
 
 test: lint
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest -q -n 3 --dist loadfile
 	tests/with-llvm-19
-	LANESCOPE_LLVM=pip $(BIN)/pytest -q $(WITH_PIP)
+	LANESCOPE_LLVM=pip $(BIN)/pytest -q -n 3 $(WITH_PIP)
 
 lint: dev
 	$(BIN)/ruff check .

@@ -4,10 +4,12 @@ import os
 import re
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
+from threading import Timer
 
 from lanescope.trace.errors import InputError
 from lanescope.wording.units import size
@@ -26,10 +28,16 @@ def started(command: Sequence[str], folder: Path | None) -> Iterator[Callable[[b
     name = Path(command[0]).name
 
     def finish(given: bytes) -> Finished:
+        # Python's own timeout polls, and may notice the end 50 ms late.
+        deadline, timer = time.monotonic() + TIMEOUT_S, Timer(TIMEOUT_S, process.kill)
+        timer.daemon = True
+        timer.start()
         try:
-            process.communicate(given, TIMEOUT_S)
-        except subprocess.TimeoutExpired:
-            raise InputError(f"{name} did not finish in {TIMEOUT_S} s") from None
+            process.communicate(given)
+        finally:
+            timer.cancel()
+        if time.monotonic() >= deadline:
+            raise InputError(f"{name} did not finish in {TIMEOUT_S} s")
         if any(each.seek(0, os.SEEK_END) >= OUTPUT_BYTES for each in (output, log)):
             raise InputError(f"{name} wrote more than {size(OUTPUT_BYTES)}")
         output.seek(0)
