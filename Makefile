@@ -6,7 +6,7 @@ BIN := .venv/bin
 WITH_PIP := tests/spirv/test_compilers.py tests/spirv/test_linking.py \
 	tests/spirv/test_llvm_releases.py tests/oracles/test_coverage.py tests/cuda/test_against_gpu.py
 
-.PHONY: run test lint test-clients conformance bench samples pictures wheel dev
+.PHONY: run test test-thorough lint test-clients conformance bench samples pictures wheel dev
 
 run:
 	@scripts/system-packages window
@@ -15,9 +15,12 @@ run:
 	$(BIN)/lanescope $(FILE)
 
 test: lint
-	$(BIN)/pytest -q -n 3 --dist loadfile
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 	tests/with-llvm-19
-	LANESCOPE_LLVM=pip $(BIN)/pytest -q -n 3 $(WITH_PIP)
+	LANESCOPE_LLVM=pip $(BIN)/pytest -q -n auto --maxprocesses 4 $(WITH_PIP)
+
+test-thorough:
+	LANESCOPE_THOROUGH=1 $(MAKE) --no-print-directory test
 
 lint: dev
 	$(BIN)/ruff check .

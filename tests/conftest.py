@@ -1,5 +1,13 @@
+import os
 import signal
+
+import pytest
 
 # A shell starts background jobs with SIGINT ignored, and the programs that tests interrupt would
 # inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("thorough") and not os.environ.get("LANESCOPE_THOROUGH"):
+        pytest.skip("needs `make test-thorough`")
