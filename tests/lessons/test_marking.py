@@ -7,7 +7,9 @@ from xml.etree import ElementTree
 
 import pytest
 
+from lanescope.diagnose.kernel import witnesses
 from lanescope.evidence import kind_of
+from lanescope.lessons.fairness import Standard
 from lanescope.lessons.lesson import Change
 from lanescope.lessons.marking import mark
 from lanescope.lessons.playing import first_run, run_of
@@ -16,6 +18,7 @@ from lanescope.lessons.reading import LIBRARY, built_in_lessons, read_lesson
 from lanescope.marking.lesson_checks import check_lesson
 from lanescope.marking.markers import marker_for
 from lanescope.marking.model import MarkOptions
+from lanescope.sim.comparer.tolerances import Tolerance, rules_from
 from lanescope.trace.errors import InputError
 from tests.support import lanescope
 
@@ -269,3 +272,65 @@ def test_extern_shared_memory_has_the_size_that_the_submission_gives(folder, cou
         )
     )
     assert marker_for(folder / "task.toml", MarkOptions()).mark(path).passed == passes
+
+
+LOCKED = """kernel void total(global int *sum, global int *lock) {
+  if (get_local_id(0)) return;
+  for (bool done = false; !done;)
+    if (!atomic_cmpxchg(lock, 0, 1)) {
+      mem_fence(CLK_GLOBAL_MEM_FENCE); sum[0] += 1; mem_fence(CLK_GLOBAL_MEM_FENCE);
+      atomic_xchg(lock, 0); done = true;
+    }
+}"""
+COUNTED = """kernel void total(global int *sum, global int *lock) {
+  if (!get_local_id(0)) atomic_inc(sum);
+}"""
+
+
+def test_a_run_that_was_not_checked_whole_does_not_pass(tmp_path, monkeypatch):
+    launch = 'global = 64\nlocal = 8\nschedule = "by-group"\n'
+    launch += "buffers.sum = { count = 1, fill = 0 }\nbuffers.lock = { count = 1, fill = 0 }\n"
+    for name, source in (("locked", LOCKED), ("counted", COUNTED)):
+        (tmp_path / f"{name}.cl").write_text(source)
+        (tmp_path / f"{name}.toml").write_text(f'program = "{name}.cl"\n{launch}')
+    (tmp_path / "lesson.toml").write_text(
+        'title = "L"\n[[step]]\ntitle = "S"\nask = "?"\ngoals.g = "errors == 0"\n'
+        f'[step.launch]\nprogram = "counted.cl"\n{launch}'
+    )
+    markers = [marker_for(tmp_path / f"{n}.toml", MarkOptions()) for n in ("counted", "lesson")]
+    assert all(each.mark(tmp_path / "locked.cl").passed for each in markers)
+    monkeypatch.setattr(witnesses, "MOST_ACCESSES", 12)
+    for marker in markers:
+        assert marker.mark(tmp_path / "locked.cl").words.title == "not checked"
+    with pytest.raises(InputError, match=r"reference itself would fail: .* too large"):
+        marker_for(tmp_path / "locked.toml", MarkOptions())
+
+
+def test_a_lesson_is_marked_to_the_standard_that_is_asked(folder):
+    (path := folder / "halves.toml").write_text(f"""title = "Mine"
+        [[step]]
+        title = "Halve the loop"
+        ask = "?"
+        goals.g = "items == 16"
+        outputs = ["out"]
+        solution.replace = [["k < n;", "k < n / 2;"]]
+        [step.launch]{TASK}""")
+    lesson = read_lesson(path)
+    step = lesson.steps[0]
+
+    def objections(old, new, **options):
+        """To the kernel, and to the lesson that is handed in with it."""
+        launch = Change({}, [(old, new)]).applied(step.end)
+        (folder / "mine.cl").write_bytes(launch.dispatches[0].program.content)
+        write_hand_in(folder / "mine.toml", lesson, {0: Work(launch=launch)})
+        marker = marker_for(path, MarkOptions(**options))
+        kernel, handed = (marker.mark(folder / f"mine.{e}").objection for e in ("cl", "toml"))
+        assert kernel == (handed and handed.first)
+        return kernel and kind_of(kernel)
+
+    off = ("= sum;", "= sum + 0.002f;")
+    assert objections(*off) == "wrong-output"
+    assert objections(*off, standard=Standard(tolerance=Tolerance(atol=0.01))) is None
+    assert objections(*off, standard=Standard(rules=rules_from("sums:out", None))) is None
+    slow = ("for (", "for (int r = 0; r < n / 8; r++) for (sum = 0; !sum;) for (")
+    assert (objections(*slow), objections(*slow, max_cost=1.5)) == (None, "too-costly")

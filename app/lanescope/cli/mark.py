@@ -9,6 +9,7 @@ from lanescope.cli.prose import GREEN, RED, paragraph, styled
 from lanescope.cli.terminal import print_json, printable, progress_bar
 from lanescope.cli.tolerances import add_tolerance_arguments, amount, rules_of, tolerance_of
 from lanescope.diagnose.finding import Severity
+from lanescope.lessons.fairness import Standard
 from lanescope.lessons.reading import LIBRARY, is_lesson
 from lanescope.marking.lesson_checks import check_lesson
 from lanescope.marking.model import MarkOptions, Result
@@ -57,9 +58,7 @@ def run(args: argparse.Namespace) -> int:
             args.memory,
             args.jobs,
             args.max_cost,
-            Severity(args.fail_on),
-            tolerance_of(args),
-            rules_of(args),
+            Standard(Severity(args.fail_on), tolerance_of(args), rules_of(args)),
             args.step,
         )
         with progress_bar("Marking") as progress:

@@ -49,7 +49,7 @@ def with_source(launch: Launch, text: str, index: int = 0) -> Launch:
     new = old.edited(text)
     if is_binary(old.content):
         new = replace(new, name=str(Path(old.name).with_suffix(".spvasm")))
-    return _with_program(launch, old, new)
+    return with_program(launch, old, new)
 
 
 def spec_index(launch: Launch, command: int) -> int:
@@ -76,10 +76,10 @@ def with_language(launch: Launch, language: str, index: int = 0) -> Launch:
     """The same text, under a name that ends as that language's do."""
     old = launch.dispatches[index].program
     name = str(Path(old.name).with_suffix(LANGUAGES[language]))
-    return _with_program(launch, old, replace(old.edited(source_of(launch, index)), name=name))
+    return with_program(launch, old, replace(old.edited(source_of(launch, index)), name=name))
 
 
-def _with_program(launch: Launch, old: KernelSource, new: KernelSource) -> Launch:
+def with_program(launch: Launch, old: KernelSource, new: KernelSource) -> Launch:
     dispatches = [replace(d, program=new) if d.program == old else d for d in launch.dispatches]
     return replace(launch, dispatches=dispatches)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from lanescope.evidence import Evidence
 from lanescope.evidence.marks import GoalsUnmet
 from lanescope.lessons.conditions import Condition
-from lanescope.lessons.fairness import objection_to
+from lanescope.lessons.fairness import USUAL, Standard, objection_to
 from lanescope.lessons.lesson import Step
 from lanescope.lessons.measures import Run
 from lanescope.trace.errors import InputError
@@ -31,13 +31,13 @@ def number_in(answer: str) -> float:
     return float(text.replace(",", ""))
 
 
-def mark(step: Step, answer: str, run: Run, before: Run) -> Mark:
+def mark(step: Step, answer: str, run: Run, before: Run, standard: Standard = USUAL) -> Mark:
     """`answer` is a number or a choice, and else nothing. It may run the step's solution."""
     if step.is_reading:
         return Mark(True, "")
     if step.goals:
         met = {words: _holds(goal, run, before) for words, goal in step.goals.items()}
-        if objection := objection_to(step, run, before):
+        if objection := objection_to(step, run, before, standard):
             return Mark(False, f"Not yet. {render(objection).message}", met, objection)
         if unmet := tuple(words for words, holds in met.items() if not holds):
             return Mark(False, "Not yet.", met, GoalsUnmet(unmet))

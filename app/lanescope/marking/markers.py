@@ -6,10 +6,9 @@ from functools import cache
 from pathlib import Path
 from typing import Protocol
 
-from lanescope.compare.solutions import Solution
 from lanescope.evidence import Evidence, marks
-from lanescope.lessons.editing import fitted, source_of
-from lanescope.lessons.fairness import fault_in
+from lanescope.lessons.editing import fitted, source_of, with_program
+from lanescope.lessons.fairness import fault_in, unchecked
 from lanescope.lessons.lesson import Change, Lesson, Step
 from lanescope.lessons.marking import mark
 from lanescope.lessons.measures import MEASURES, Run
@@ -18,7 +17,6 @@ from lanescope.lessons.progress import HandedStep, read_hand_in
 from lanescope.lessons.reading import is_lesson, read_lesson
 from lanescope.marking.binding import Submitted, read_submission, with_submission
 from lanescope.marking.model import MarkOptions, Result
-from lanescope.sim.comparer.tolerances import Tolerance, tolerance_for
 from lanescope.sim.job import Buffer
 from lanescope.sim.launch.model import Launch
 from lanescope.sim.launch.reading import read_launch
@@ -46,20 +44,16 @@ class _LaunchMarker:
             raise InputError(f"{task} is no lesson, and has no steps")
         launch, self._options = read_launch(task), options
         self._reference = run = Run(simulate(launch), launch=launch)
-        if fault := fault_in(run.trace, run.findings, options.fail_on):
+        if fault := fault_in(run, options.standard.fail_on) or unchecked(run):
             raise InputError(f"the reference itself would fail: {render(fault).message}")
-        self._solution = Solution(run.trace, self._tolerance_of)
-
-    def _tolerance_of(self, buffer: str) -> Tolerance:
-        options, kernel = self._options, self._reference.dispatch.kernel
-        return tolerance_for(options.rules, options.tolerance, kernel, buffer)
+        self._solution = options.standard.solution(run)
 
     def mark(self, path: Path) -> Result:
         return _mark_kernel(path, self._reference, self._objection_to, self._options)
 
     def _objection_to(self, run: Run) -> Evidence | None:
-        fault = fault_in(run.trace, run.findings, self._options.fail_on)
-        return fault or self._solution.wrong_output(run.trace)
+        fault = fault_in(run, self._options.standard.fail_on)
+        return fault or self._solution.wrong_output(run.trace) or unchecked(run)
 
 
 class _LessonMarker:
@@ -90,8 +84,8 @@ class _LessonMarker:
         step = self._step_of(self._lesson(path.suffix.lower() == ".cu"))
 
         def objection_to(run: Run) -> Evidence | None:
-            objection = mark(step, "", replace(run, launch=None), first_run(step)).objection
-            return objection or fault_in(run.trace, run.findings, self._options.fail_on)
+            run = replace(run, launch=None)  # It is the solution's, but for the names.
+            return mark(step, "", run, first_run(step), self._options.standard).objection
 
         return _mark_kernel(path, last_run(step), objection_to, self._options)
 
@@ -109,7 +103,7 @@ class _LessonMarker:
             asked += 1
             if not (work.tries or work.source):
                 undone[number] = None
-            elif objection := _objection_to_work(step, work):
+            elif objection := _objection_to_work(step, work, self._options):
                 undone[number] = objection
             else:
                 right += bool(step.goals) or _is_right(step, work.answer)
@@ -118,7 +112,7 @@ class _LessonMarker:
         return Result(path.name, objection, right=right, asked=asked)
 
 
-def _objection_to_work(step: Step, work: HandedStep) -> Evidence | None:
+def _objection_to_work(step: Step, work: HandedStep, options: MarkOptions) -> Evidence | None:
     if not step.goals:
         return None
     if work.saw_solution:
@@ -129,7 +123,10 @@ def _objection_to_work(step: Step, work: HandedStep) -> Evidence | None:
         return marks.NotRun(str(error))
     if work.cursor:
         run.step, run.lane = min(work.cursor[0], run.step), work.cursor[1]
-    return mark(step, "", run, first_run(step)).objection
+    result = Result("", mark(step, "", run, first_run(step), options.standard).objection)
+    if step.change.replacements and options.max_cost is not None:
+        result = _with_cost(result, run, last_run(step), options)
+    return result.objection
 
 
 def _as_handed_in(step: Step, work: HandedStep) -> Launch | str:
@@ -137,9 +134,7 @@ def _as_handed_in(step: Step, work: HandedStep) -> Launch | str:
         return launch
     old = launch.dispatches[0].program
     if work.source is not None and work.source != source_of(launch):
-        new = Submitted(old.name, work.source.encode())
-        dispatches = [replace(d, program=new) if d.program == old else d for d in launch.dispatches]
-        launch = replace(launch, dispatches=dispatches)
+        launch = with_program(launch, old, Submitted(old.name, work.source.encode()))
     return Change(work.set).applied(fitted(launch))
 
 

@@ -1,13 +1,12 @@
 """What marking is asked, and what it answers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 
-from lanescope.diagnose.finding import Severity
 from lanescope.evidence import Evidence
-from lanescope.sim.comparer.tolerances import Rule, Tolerance
+from lanescope.lessons.fairness import USUAL, Standard
 from lanescope.wording import Words, render
 
 
@@ -17,9 +16,7 @@ class MarkOptions:
     memory_bytes: int = 2 << 30
     jobs: int | None = None  # by default one for each processor
     max_cost: float | None = None  # modelled time, as a multiple of the reference's
-    fail_on: Severity = Severity.ERROR
-    tolerance: Tolerance = field(default_factory=Tolerance)
-    rules: tuple[Rule, ...] = ()
+    standard: Standard = USUAL
     step: int | None = None  # of a lesson, from 1; by default the last that has goals
 
 

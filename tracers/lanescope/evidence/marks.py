@@ -1,6 +1,7 @@
 """Why a learner's work does not pass."""
 
 from lanescope.evidence import Evidence
+from lanescope.evidence.queues.causes import KernelCoverage
 
 
 class NotRun(Evidence, frozen=True, tag="not-run"):
@@ -32,6 +33,10 @@ class HasFindings(Evidence, frozen=True, tag="has-findings"):
     finding: str  # its kind
     title: str
     line: int | None
+
+
+class NotChecked(Evidence, frozen=True, tag="not-checked"):
+    coverage: KernelCoverage
 
 
 class WrongOutput(Evidence, frozen=True, tag="wrong-output"):

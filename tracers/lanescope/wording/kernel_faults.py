@@ -388,7 +388,8 @@ def _barrier_divergence(e: faults.BarrierDivergence, d: Dialect) -> Words:
 def _deadlock(e: faults.Deadlock, d: Dialect) -> Words:
     return Words(
         _message(e, d),
-        "Deadlock",
+        "Deadlock or endless loop",
+        "If it should end by itself, make each trip change what its condition tests. "
         f"{capitalised(a(d.work_item))} may not wait for another that cannot run: one in its own "
         f"{d.subgroup}, or in a {d.work_group} that has no slot yet. Release a lock inside the "
         f"branch that takes it, and wait for other {d.work_group}s by ending the kernel and "

@@ -14,7 +14,7 @@ def _not_run(found: marks.NotRun, dialect: Dialect) -> Words:
 @words.register
 def _did_not_end(found: marks.DidNotEnd, dialect: Dialect) -> Words:
     place = f" at line {found.line}" if found.line else ""
-    return Words(f"It was stopped{place}: {found.why.removesuffix('.')}.", "does not end")
+    return Words(f"It was stopped{place}: {found.why.removesuffix('.')}.", "stopped")
 
 
 @words.register
@@ -37,6 +37,11 @@ def _has_findings(found: marks.HasFindings, dialect: Dialect) -> Words:
     place = f", at line {found.line}" if found.line else ""
     others = f" It has {counted(found.count - 1, 'more finding')}." if found.count > 1 else ""
     return Words(f"{found.title} ({found.finding}{place}).{others}", found.severity)
+
+
+@words.register
+def _not_checked(found: marks.NotChecked, dialect: Dialect) -> Words:
+    return Words(words(found.coverage, dialect).message, "not checked")
 
 
 @words.register

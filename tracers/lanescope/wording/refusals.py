@@ -61,6 +61,6 @@ _TEMPLATES: Templates = {
         "{line:line} reads the program-scope variable {variable}, which an earlier command may "
         "have written, and that one was not replayed whole"
     ),
-    refusals.Deadlocked: "the kernel is deadlocked",
+    refusals.Deadlocked: "the kernel is deadlocked, or loops for ever",
 }
 register_templates(_TEMPLATES)
