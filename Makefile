@@ -39,7 +39,7 @@ conformance: dev
 		$(AMBER:%=--amber=%) $(GGML:%=--ggml=%)
 
 bench: dev
-	$(BIN)/python -m tests.benchmarks $(ONLY)
+	$(BIN)/python -m tests.benchmarks $(if $(WRITE),--write) $(ONLY)
 
 samples: dev
 	$(BIN)/python scripts/remake_samples.py $(ONLY)

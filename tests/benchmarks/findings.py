@@ -9,7 +9,6 @@ import time
 
 import numpy as np
 
-from lanescope.diagnose.causes import causes_of
 from lanescope.diagnose.findings import all_findings
 from lanescope.trace.api_trace import (
     Access,
@@ -26,6 +25,7 @@ from lanescope.trace.api_trace import (
     Waits,
 )
 from lanescope.trace.model import Source, Trace
+from tests.benchmarks._tables import print_table
 
 STEP_NS = 100_000
 QUEUES = 8
@@ -89,26 +89,23 @@ def timed(work, *arguments):
     return time.process_time() - started, result
 
 
+def cell(count, shape):
+    sort_s, _ = timed(np.argsort, np.random.default_rng(0).integers(0, 1 << 60, count))
+    gc.collect()
+    findings_s, _ = timed(all_findings, generate(count, shape))
+    return f"{findings_s:.2f} s; {findings_s / sort_s:.0f}"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--counts", type=int, nargs="+", default=[10**5, 10**6, 10**7])
     counts = parser.parse_args().counts
-    print("| Program | Commands | First finding | Findings (CPU s) | ns ÷ n log₂ n ", end="")
-    print("| ÷ one argsort | Causes and critical path (CPU s) |\n|---|--:|---|--:|--:|--:|--:|")
-    for shape in ("imported, in order", "in order", "a finish after each", "a pipeline of events"):
-        for count in counts:
-            sort_s, _ = timed(np.argsort, np.random.default_rng(0).integers(0, 1 << 60, count))
-            trace = generate(count, shape)
-            findings_s, found = timed(all_findings, trace)
-            causes_s, _ = timed(causes_of, trace)
-            print(
-                f"| {shape} | {count:,} | {found[0].kind if found else 'none'} | {findings_s:.2f} "
-                f"| {findings_s * 1e9 / count / np.log2(count):.0f} | {findings_s / sort_s:.1f} "
-                f"| {causes_s:.2f} |",
-                flush=True,
-            )
-            del trace, found
-            gc.collect()
+    shapes = ("imported, in order", "in order", "a finish after each", "a pipeline of events")
+    cell(1000, "in order")  # It imports the rules.
+    print_table(
+        ["Commands", *(f"{count:,}" for count in counts)],
+        ([shape.capitalize(), *(cell(count, shape) for count in counts)] for shape in shapes),
+    )
 
 
 if __name__ == "__main__":

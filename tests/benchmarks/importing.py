@@ -10,12 +10,12 @@ import re
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from pathlib import Path
 
 import numpy as np
 
+from tests.benchmarks._tables import print_table
 from tests.perfetto import load_in_perfetto, perfetto_folder
 
 QUEUES = 8
@@ -95,28 +95,17 @@ def write_plain(path, commands):
 
 
 def measure_here(path):
-    """Imports on a second thread, as the window does, while this one tries to run every 2 ms."""
+    """It can be cancelled each time that it reports its progress."""
     from lanescope.files import open_trace
 
-    reports, traces, stalls = [time.perf_counter()], [], []
-
-    def work():
-        traces.append(open_trace(path, lambda share: reports.append(time.perf_counter())))
-
-    worker = threading.Thread(target=work)
-    worker.start()
-    while worker.is_alive():
-        before = time.perf_counter()
-        time.sleep(0.002)
-        stalls.append(time.perf_counter() - before)
+    reports = [time.perf_counter()]
+    trace = open_trace(path, lambda share: reports.append(time.perf_counter()))
     status = Path("/proc/self/status").read_text()
     return {
         "seconds": time.perf_counter() - reports[0],
-        "cpu_seconds": time.process_time(),
         "peak_mb": int(re.search(r"VmHWM:\s*(\d+)", status)[1]) >> 10,
-        "slices": len(traces[0].commands) + len(traces[0].calls),
-        "stall_ms": max(stalls) * 1000,
-        "cancel_ms": np.diff(reports).max() * 1000,
+        "slices": len(trace.commands) + len(trace.calls),
+        "cancel_s": np.diff(reports).max(),
     }
 
 
@@ -133,32 +122,25 @@ def against_perfetto(path, slices):
         "Kineto, with as many flow events": lambda: write_kineto(path, slices // 2, 0),
         "The same, times since 1970": lambda: write_kineto(path, slices // 2, 17 * 10**17),
     }
-    print(f"| {slices:,} slices | Size | Lanescope | Perfetto | Time ratio | Memory ratio |")
-    print("|---|---|---|---|---|---|")
     for name, write in cases.items():
         write()
         ours = measure(path)
         assert ours["slices"] == slices
-        peer = "not found | | "
-        if perfetto_folder():
-            seconds, peak_mb, _ = load_in_perfetto(path)
-            ratios = f"{ours['seconds'] / seconds:.2f} | {ours['peak_mb'] / peak_mb:.2f}"
-            peer = f"{seconds:.1f} s, {peak_mb} MB | {ratios}"
-        figures = f"{ours['seconds']:.1f} s ({ours['cpu_seconds']:.1f} CPU), {ours['peak_mb']} MB"
-        print(f"| {name} | {path.stat().st_size / 1e6:.0f} MB | {figures} | {peer} |", flush=True)
+        seconds, peak_mb, _ = load_in_perfetto(path)
+        ratios = f"{ours['seconds'] / seconds:.2f}×", f"{ours['peak_mb'] / peak_mb:.2f}×"
+        yield name, *cells(path, ours), *ratios
 
 
 def large(path):
     write_intercept(path, 10**7, with_calls=False)
     ours = measure(path)
     assert ours["slices"] == 10**7
-    print("\n| 10M commands | Import | Peak | Longest stall of another thread | Longest cancel |")
-    print("|---|---|---|---|---|")
-    print(
-        f"| {path.stat().st_size / 1e9:.2f} GB | {ours['seconds']:.1f} s "
-        f"({ours['cpu_seconds']:.1f} CPU) | {ours['peak_mb']} MB | {ours['stall_ms']:.0f} ms | "
-        f"{ours['cancel_ms']:.0f} ms |"
-    )
+    yield "Intercept layer", *cells(path, ours), f"{ours['cancel_s']:.1f} s"
+
+
+def cells(path, ours):
+    size = f"{path.stat().st_size / 1e6:,.0f} MB"
+    return size, f"{ours['seconds']:.1f} s", f"{ours['peak_mb']:,} MB"
 
 
 def main():
@@ -170,11 +152,14 @@ def main():
     if args.measure:
         print(json.dumps(measure_here(args.measure)))
         return
+    assert perfetto_folder(), "the peer is missing: see tests/perfetto.py"
     with tempfile.TemporaryDirectory() as folder:
+        path, ours = Path(folder) / "trace.json", ["File", "Time", "Memory"]
         if args.only != "large":
-            against_perfetto(Path(folder) / "trace.json", args.slices)
+            headings = [f"{args.slices:,} slices", *ours, "Of Perfetto's time", "Of its memory"]
+            print_table(headings, against_perfetto(path, args.slices))
         if args.only != "peer":
-            large(Path(folder) / "trace.json")
+            print_table(["10M commands", *ours, "Longest cancel"], large(path))
 
 
 if __name__ == "__main__":

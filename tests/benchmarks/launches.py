@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
+from tests.benchmarks._tables import print_table
 from tests.benchmarks._versions import both_versions
 
 SOURCE = Path(__file__).parent / "programs" / "diffusion.c"
@@ -33,7 +34,7 @@ def measure(version, program, launches, repeats):
             name: median(version(*words).seconds for _ in range(times))
             for name, words in commands.items()
         }
-    return seconds, replayed.stat().st_size / 1e6
+    return seconds
 
 
 def main():
@@ -44,16 +45,14 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder, "diffusion")
         subprocess.run(["cc", "-O2", SOURCE, "-lOpenCL", "-o", program], check=True, timeout=60)
-        (theirs, their_mb), (ours, our_mb) = (
+        theirs, ours = (
             measure(version, program, args.launches, args.repeats)
             for version in both_versions(Path(folder))
         )
-    print("| Command | The release | Now | Speed (aim 5×) |\n|---|--:|--:|--:|")
-    for name, seconds in ours.items():
-        print(
-            f"| `{name}` | {theirs[name]:.1f} s | {seconds:.2f} s | {theirs[name] / seconds:.1f}× |"
-        )
-    print(f"\nThe replayed file: {their_mb:.1f} MB, and now {our_mb:.1f} MB.")
+    print_table(
+        [f"On {args.launches:,} launches", "Time", "Against the release"],
+        ([f"`{name}`", f"{s:.2f} s", f"{theirs[name] / s:.1f}×"] for name, s in ours.items()),
+    )
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from PySide6.QtTest import QTest
 from lanescope.gui.application import application
 from lanescope.gui.window import MainWindow
 from lanescope.lessons.reading import built_in_lessons
+from tests.benchmarks._tables import print_table
 
 
 def timed(window, edit):
@@ -26,7 +27,7 @@ def timed(window, edit):
     return f"{median(times) * 1000:.0f} ms"
 
 
-def main():
+def edits():
     application(offscreen=True)
     window = MainWindow("dark")
     window.resize(1280, 720)
@@ -49,14 +50,13 @@ def main():
         entry.setText(str(16 + 16 * (turn % 2)))
         QTest.keyClick(entry, Qt.Key.Key_Return)
 
-    print("| Edit | Until it is on screen |\n|---|--:|")
     enter(0, 3)
-    print(f"| SPIR-V text, with the pause for typing | {timed(window, retype)} |")
+    yield "SPIR-V text, with the pause for typing", timed(window, retype)
     enter(1, 3)
-    print(f"| The work size of an OpenCL C kernel | {timed(window, resize)} |")
+    yield "An OpenCL C kernel's work size", timed(window, resize)
     window.context.editor.unsaved = False
     window.close()
 
 
 if __name__ == "__main__":
-    main()
+    print_table(["Edit", "Until it is on screen"], edits())

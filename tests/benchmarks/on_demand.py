@@ -19,6 +19,7 @@ from lanescope.replay.origin import origin_of_element
 from lanescope.replay.regions import find_element
 from lanescope.replay.stepping import Stride, step_to
 from lanescope.replay.values import values_at
+from tests.benchmarks._tables import print_columns
 from tests.benchmarks.redrawing import SIZE, frame
 
 LARGE = Path(__file__).parent / "kernels" / "large"
@@ -51,11 +52,11 @@ def first_answers(path, buffer, count):
 
     for question in (who, origin, values):
         times = [milliseconds(question, lanescope.open(path)) for _ in range(TRIALS)]
-        yield f"The first `{question.__name__}` (aim 500)", median(times)
+        yield f"The first `{question.__name__}`", median(times)
 
 
 def in_the_window(path):
-    trace, draw, clock = lanescope.open(path), random.Random(2), time.process_time
+    trace, draw = lanescope.open(path), random.Random(2)
     window = headless_window(SIZE, "dark")
     window.context.session.show(trace, path)
     window.context.flush()
@@ -64,8 +65,8 @@ def in_the_window(path):
     window.context.flush()
     jumps = [draw.randrange(trace.steps.count) for _ in range(TRIALS)]
     yield (
-        "A jump, to all views drawn (aim 500)",
-        median(frame(window, clock, step=n) for n in jumps),
+        "A jump",
+        median(frame(window, step=n) for n in jumps),
     )
     for name, stride, back in (
         ("A step on", Stride.INSTRUCTION, False),
@@ -75,9 +76,9 @@ def in_the_window(path):
     ):
 
         def step(stride=stride, back=back):
-            frame(window, clock, step=step_to(trace, window.context.cursor.step, stride, back=back))
+            frame(window, step=step_to(trace, window.context.cursor.step, stride, back=back))
 
-        yield f"{name} (aim 33)", mean(milliseconds(step) for _ in range(STEPS))
+        yield name, mean(milliseconds(step) for _ in range(STEPS))
     window.close()
 
 
@@ -90,9 +91,7 @@ def main():
             whole = milliseconds(lanescope.simulate, LARGE / f"{name}.toml", path)
             columns[name] = {"Simulating it whole": whole}
             columns[name] |= dict(first_answers(path, *output)) | dict(in_the_window(path))
-    print("| CPU time, in ms |", " | ".join(columns), "|\n|---" + "|--:" * len(columns) + "|")
-    for name in next(iter(columns.values())):
-        print(f"| {name} |", " | ".join(f"{each[name]:,.1f}" for each in columns.values()), "|")
+    print_columns("Summaries, drawn", columns)
 
 
 if __name__ == "__main__":

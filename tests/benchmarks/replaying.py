@@ -1,4 +1,4 @@
-"""Times the replay queries on large traces, beside a scan that answers without an index.
+"""The CPU time of the replay queries on large traces, beside a scan that answers without an index.
 
 python -m tests.benchmarks.replaying [--accesses MILLIONS]
 
@@ -22,6 +22,7 @@ from lanescope.replay.memory import memory_at
 from lanescope.replay.regions import find_layout
 from lanescope.replay.stepping import Stride, step_to
 from lanescope.trace.record import accesses_through
+from tests.benchmarks._tables import print_columns
 from tests.replay.kernels import run, zeros
 
 PRODUCT = """kernel void product(global float *a, global float *b, global float *c, int n) {
@@ -41,6 +42,11 @@ def traces(millions):
     options = {"device": "h100", "max_bytes": 1 << 33}
     yield run(PRODUCT, [n, n], [16, 16], buffers=zeros(n * n, *"abc"), args={"n": n}, **options)
     yield run(COPY, 1, 1, buffers=zeros(1 << 20, *"ac"), args={"n": 1 << 20}, **options)
+
+
+def title_of(trace):
+    (dispatch,) = trace.dispatches
+    return f"{dispatch.kernel}, {len(dispatch.accesses) / 1e6:.0f}M accesses"
 
 
 def frame(trace, step):
@@ -63,9 +69,9 @@ def scan(trace, step):
 
 
 def milliseconds(work, *args, **options):
-    start = time.perf_counter()
+    start = time.process_time()
     work(*args, **options)
-    return (time.perf_counter() - start) * 1000
+    return (time.process_time() - start) * 1000
 
 
 def measure(trace):
@@ -83,14 +89,14 @@ def measure(trace):
     middle, anywhere = count // 2, [draw.randrange(count) for _ in range(TRIALS)]
     yield "Indexing, once", milliseconds(frame, trace, middle) + sum(strides(middle))
     for name, work, steps in (
-        ("A frame, one step on (target 33)", frame, range(middle, middle + TRIALS)),
-        ("A frame, one step back (target 33)", frame, range(middle, middle - TRIALS, -1)),
-        ("A frame after a jump (target 100)", frame, anywhere),
-        ("An address's history (target 100)", lambda _, step: writes(step), anywhere),
-        ("A scan for one address, with no index", scan, [count] * TRIALS),
+        ("A step on", frame, range(middle, middle + TRIALS)),
+        ("A step back", frame, range(middle, middle - TRIALS, -1)),
+        ("A jump", frame, anywhere),
+        ("An address's history", lambda _, step: writes(step), anywhere),
+        ("The same, with no index", scan, [count] * TRIALS),
     ):
         yield name, median(milliseconds(work, trace, step) for step in steps)
-    yield "The slowest kind of step (target 100)", median(max(strides(step)) for step in anywhere)
+    yield "The slowest kind of step", median(max(strides(step)) for step in anywhere)
 
 
 def main():
@@ -98,12 +104,8 @@ def main():
     parser.add_argument("--accesses", type=float, default=50, metavar="MILLIONS")
     columns = {}
     for trace in traces(parser.parse_args().accesses):
-        (dispatch,) = trace.dispatches
-        sizes = f"{len(dispatch.accesses) / 1e6:.0f}M accesses, {len(dispatch.runs):,} runs"
-        columns[f"{dispatch.kernel}: {sizes}"] = dict(measure(trace))
-    print("| Median, in ms |", " | ".join(columns), "|\n|---|---|---|")
-    for name in next(iter(columns.values())):
-        print(f"| {name} |", " | ".join(f"{each[name]:,.1f}" for each in columns.values()), "|")
+        columns[title_of(trace)] = dict(measure(trace))
+    print_columns("Full records, not drawn", columns)
 
 
 if __name__ == "__main__":

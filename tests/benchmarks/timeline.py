@@ -16,6 +16,7 @@ from PySide6.QtCore import QEventLoop, QTimer
 from lanescope.gui.application import application
 from lanescope.gui.window import MainWindow
 from lanescope.trace.file import save_trace
+from tests.benchmarks._tables import print_table
 from tests.benchmarks.importing import write_intercept
 
 
@@ -40,7 +41,7 @@ def frames_a_second(window, zoom):
         timeline.axis.pan(0.01 if frame < 30 else -0.01)
         application().processEvents()
         times.append(time.perf_counter() - started)
-    return f"{1 / np.median(times):.0f} fps (slowest frame {max(times) * 1000:.0f} ms)"
+    return f"{1 / np.median(times):.0f} fps; {max(times) * 1000:.0f} ms"
 
 
 def open_window():
@@ -62,8 +63,8 @@ def main():
         window = open_window()
         window.opener.open(foreign)
         importing, stall = run_until(lambda: window.context.session.is_open)
-        rows.append((f"Import {foreign.stat().st_size / 1e9:.1f} GB of JSON", f"{importing:.1f} s"))
-        rows.append(("Longest stall of the window meanwhile", f"{stall * 1000:.0f} ms"))
+        rows.append(("Importing them", f"{importing:.1f} s"))
+        rows.append(("The longest stall meanwhile", f"{stall * 1000:.0f} ms"))
         window.context.tasks.cancel_all()
         save_trace(window.context.trace, native)
         window.opener.close()
@@ -74,23 +75,22 @@ def main():
         context, canvas = window.context, window.workspace.views["timeline"].canvas
         window.opener.open(native)
         opening, _ = run_until(lambda: canvas.chart is not None and not canvas.grab().isNull())
-        ratio = f"{opening:.2f} s, {opening / importing:.3f} of the import"
-        rows.append(("From opening the saved trace to its timeline on screen", ratio))
+        rows.append(("From opening the saved trace to its timeline on screen", f"{opening:.1f} s"))
         started = time.perf_counter()
-        rows.append(("Pan the whole run, while findings are sought", frames_a_second(window, 1)))
+        rows.append(
+            ("Panning the whole run, while findings are sought", frames_a_second(window, 1))
+        )
         _, stall = run_until(
             lambda: context.analysis.findings is not None and not context.tasks.running
         )
         rows.append(("Findings arrive after a further", f"{time.perf_counter() - started:.1f} s"))
-        rows.append(("Longest stall of the window meanwhile", f"{stall * 1000:.0f} ms"))
-        for in_sight in (commands, 10_000, 100):
+        rows.append(("The longest stall meanwhile", f"{stall * 1000:.0f} ms"))
+        for in_sight in (commands, 10_000):
             rate = frames_a_second(window, commands / in_sight)
-            rows.append((f"Pan with {in_sight:,} commands in sight", rate))
+            rows.append((f"Panning with {in_sight:,} in sight", rate))
         window.close()
 
-    print(f"| The window on {commands:,} commands | |\n|---|---|")
-    for name, figure in rows:
-        print(f"| {name} | {figure} |")
+    print_table([f"The window on {commands:,} commands", "Time"], rows)
 
 
 if __name__ == "__main__":

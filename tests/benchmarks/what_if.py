@@ -14,12 +14,11 @@ from lanescope.diagnose.summary import summarise
 from lanescope.diagnose.what_if import what_if
 from lanescope.files import open_trace
 from lanescope.wording.units import duration
+from tests.benchmarks._tables import print_table
 from tests.support import SAMPLES
 
 
-def main():
-    print("| Sample | Finding | Measured | Modelled with the fix | Measured with the fix ", end="")
-    print("| Error in run time | Error in saving |\n|---|---|--:|--:|--:|--:|--:|")
+def schedules():
     for path in sorted(SAMPLES.glob("*.toml")):
         about = tomllib.loads(path.read_text())
         if not (about.get("needs_gpu") and "repaired" in about and "finding" in about):
@@ -31,10 +30,11 @@ def main():
         before = summarise(trace).span_ns
         after = summarise(open_trace(SAMPLES / f"{about['repaired']}.lanescope")).span_ns
         modelled = int(schedule.end_ns.max() - schedule.start_ns.min())
-        print(
-            f"| {path.stem} | {finding.kind} | {duration(before)} | {duration(modelled)} "
-            f"| {duration(after)} | {modelled / after - 1:+.1%} "
-            f"| {(before - modelled) / (before - after) - 1:+.1%} |"
+        yield (
+            f"`{finding.kind}`",
+            *map(duration, (before, modelled, after)),
+            f"{modelled / after - 1:+.1%}",
+            f"{(before - modelled) / (before - after) - 1:+.1%}",
         )
 
 
@@ -48,11 +48,11 @@ def builds(folder, runs=5):
         promised += [f.saving_ns for f in all_findings(slow) if f.kind == "build-time"] or [0]
         saved.append(profile(slow).total_ns - profile(kept).total_ns)
     promised_ns, saved_ns = median(promised[1:]), median(saved[1:])
-    print(f"\nbuild-time: keeping binaries saves {saved_ns / promised_ns:.0%} ", end="")
-    print(f"of the {duration(promised_ns)} that it promises")
+    yield "`build-time`", duration(promised_ns), duration(saved_ns)
 
 
 if __name__ == "__main__":
-    main()
+    times = ["Measured", "Modelled with the fix", "Measured with the fix"]
+    print_table(["Finding", *times, "Error in run time", "Error in saving"], schedules())
     with tempfile.TemporaryDirectory() as scratch:
-        builds(scratch)
+        print_table(["Finding", "Promised", "Saved"], builds(scratch))
