@@ -11,8 +11,12 @@ from importlib import import_module
 
 import pytest
 
+from lanescope.compare.comparing import compare
+from lanescope.files import open_trace
+from lanescope.replay.values import values_at
 from lanescope.sim.interpreter.decode import flow, lower, order
 from tests.release.questions import FIXTURES, answer
+from tests.support import SAMPLES
 
 RELEASE = FIXTURES / "release"
 PROMISED = (RELEASE / "promised.txt").read_text().splitlines()
@@ -89,3 +93,14 @@ def test_values_and_origins_outlast_a_change_of_the_decoder(trace, change, monke
     assert ANSWERS["values"][trace]
     for question, then in ANSWERS["values"][trace].items():
         assert_says_as_much(answer(question), then, question)
+
+
+def test_what_the_functions_return_keeps_its_attributes():
+    a, b = (
+        open_trace(SAMPLES / f"small_kernels_in_order_{n}.lanescope") for n in ("nvidia", "pocl")
+    )
+    slowest = max(compare(a, b).timings, key=lambda each: each.ratio)
+    assert slowest.spelled_ratio.endswith(" slower")
+    dispatch = open_trace(RELEASE / "reduction.lanescope").dispatches[0]
+    holder = values_at(dispatch, dispatch.step_count, 0).variables[-1].holder
+    assert holder.variable.registers and holder.slots == ()

@@ -20,7 +20,7 @@ from lanescope.trace.arrays import Ints
 from lanescope.trace.model import Trace
 from lanescope.wording import render
 from lanescope.wording.dialects import GENERIC, Dialect
-from lanescope.wording.differences.timing import format_change, timed_name
+from lanescope.wording.differences.timing import format_change, format_ratio, timed_name
 from lanescope.wording.html import table
 from lanescope.wording.renderer import words
 from lanescope.wording.worded import Worded
@@ -155,6 +155,11 @@ class Timing:
     def verdict(self) -> str:
         """Such as '40% slower' or 'within noise'."""
         return format_change(self.evidence)
+
+    @property
+    def spelled_ratio(self) -> str:
+        """The same, however noisy."""
+        return format_ratio(self.ratio)
 
     def to_json(self) -> dict[str, Any]:
         return {"name": self.name, **msgspec.to_builtins(self.evidence), "ratio": self.ratio}

@@ -44,6 +44,16 @@ class Variable:
     code: int = NONE  # the row that gives an id its value; NONE if it always has one
     points_to: str = ""  # for a pointer to a variable that is in registers, and so has no address
 
+    @property
+    def slots(self) -> Registers:
+        """An earlier name of `registers`, which programs may still use."""
+        return self.registers
+
+    @property
+    def variable(self) -> SpirvVariable | None:
+        """Likewise, of `storage`."""
+        return self.storage
+
 
 @dataclass(frozen=True)
 class Value:

@@ -27,13 +27,13 @@ def timed_name(timed: Durations) -> str:
 def format_change(timed: Durations) -> str:
     """Such as '40% slower' or 'within noise'."""
     if timed.change.is_clear:
-        return _format_ratio(timed.ratio)
+        return format_ratio(timed.ratio)
     if timed.change == Change.WITHIN_NOISE and abs(timed.ratio - 1) >= WORTH_TELLING:
         return "too noisy to tell"
     return timed.change.value
 
 
-def _format_ratio(ratio: float) -> str:
+def format_ratio(ratio: float) -> str:
     times, way = max(ratio, 1 / ratio), "slower" if ratio > 1 else "faster"
     if times < 2:
         return f"{abs(ratio - 1):.0%} {way}"
@@ -46,7 +46,7 @@ def _durations(timed: Durations, dialect: Dialect) -> Words:
     return Words(
         f"{name} takes {format_spread(timed.a)} in A and {format_spread(timed.b)} in B, "
         f"from {timed.a.samples:,} and {timed.b.samples:,} samples.",
-        f"{name} {verb} {_format_ratio(timed.ratio)} in B",
+        f"{name} {verb} {format_ratio(timed.ratio)} in B",
     )
 
 
