@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lanescope.lessons import progress
 from lanescope.lessons.build_errors import complaint_about
 from lanescope.lessons.conditions import parse_condition, parse_term
 from lanescope.lessons.editing import fitted, source_of, with_source
@@ -153,3 +154,16 @@ def test_go_to_finds_an_instruction_or_a_source_line_or_says_that_there_is_none(
     assert product.step == load + 1 and MEASURES["at"](product, "OpIMul")
     with pytest.raises(InputError, match="no instruction or line"):
         with_cursor(run, Change(go_to="3 * data[i]"))
+
+
+@pytest.mark.parametrize(("old", "new", "tries"), [("global", "glob", [4]), ("}}", "}", [])])
+def test_progress_that_cannot_be_read_is_told_of_and_kept(tmp_path, monkeypatch, old, new, tries):
+    path, said = tmp_path / "kept.json", []
+    monkeypatch.setattr(progress, "_path_of", lambda _: path)
+    progress.save_progress(GUARDS, {2: progress.Work(tries=4, launch=GUARDS.steps[2].end)})
+    assert progress.load_progress(GUARDS, said.append)[2].launch and not said
+    path.write_text(damaged := path.read_text().replace(old, new))
+    work = progress.load_progress(GUARDS, said.append)
+    progress.save_progress(GUARDS, work)
+    assert [each.tries for each in work.values()] == tries
+    assert "kept.damaged" in said[0] and (tmp_path / "kept.damaged").read_text() == damaged

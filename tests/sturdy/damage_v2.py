@@ -310,7 +310,6 @@ def answers(chance, folder):
 
 
 def progress(chance, folder):
-    """What cannot be read of it is lost, with no message."""
     lesson, path = read_lesson(V2 / "lesson.toml"), folder / "kept.json"
     launch = lesson.steps[2].end
     with patch.object(kept, "_path_of", lambda _: path):
@@ -320,7 +319,7 @@ def progress(chance, folder):
         }
         kept.save_progress(lesson, work)
         path.write_text(json.dumps(changed_somewhere(chance, json.loads(path.read_text()))))
-        work = kept.load_progress(lesson)
+        work = kept.load_progress(lesson, len)
         kept.save_progress(lesson, work)
     kept.write_hand_in(folder / "answers.toml", lesson, work)
     try:

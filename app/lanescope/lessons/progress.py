@@ -1,5 +1,7 @@
 """A learner's work on a lesson: kept between sittings, and written as a file to hand in."""
 
+import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import blake2b
@@ -23,6 +25,7 @@ from lanescope.trace.output import replacing
 from lanescope.trace.validation import Count, Table, check_format, convert_table
 
 FORMAT = 1
+_UNREADABLE = (OSError, UnicodeError, msgspec.DecodeError)
 
 
 @dataclass
@@ -47,23 +50,29 @@ class _KeptWork(Struct):
     launches: tuple[str, str]  # as launch files; empty for none
 
 
-def load_progress(lesson: Lesson) -> dict[int, Work]:
+def load_progress(lesson: Lesson, complain: Callable[[str], object]) -> dict[int, Work]:
     """By the step's index. Work goes with its step's title, so that a lesson may be edited."""
-    kept = _kept(lesson)
-    found = {}
+    path, found, cause = _path_of(lesson), {}, ""
+    try:
+        kept = _read(path)
+    except _UNREADABLE as error:
+        kept, cause = {}, str(error)
     for index, key in enumerate(_keys(lesson)):
         if each := kept.get(key):
-            launches = (_launch_in(text, lesson.path.parent) for text in each.launches)
-            found[index] = Work(
-                each.answer, each.tries, each.is_done, each.saw_solution, each.cursor, *launches
-            )
+            work = Work(each.answer, each.tries, each.is_done, each.saw_solution, each.cursor)
+            found[index] = work
+            try:
+                work.launch, work.passed_with = (
+                    parse_launch(text, lesson.path.parent, f"step {index + 1}") if text else None
+                    for text in each.launches
+                )
+            except InputError as error:
+                cause = str(error)
+    if cause:
+        with suppress(OSError):  # The next save replaces the file itself.
+            path = shutil.copy(path, path.with_suffix(".damaged"))
+        complain(f"Some of your earlier work cannot be read: {cause}. It is kept in {path}.")
     return found
-
-
-def _launch_in(text: str, folder: Path) -> Launch | None:
-    with suppress(InputError):  # It is empty, or a file that it names has gone.
-        return parse_launch(text, folder, "your progress")
-    return None
 
 
 def steps_done(lesson: Lesson) -> int:
@@ -93,10 +102,15 @@ def save_progress(lesson: Lesson, work: dict[int, Work]) -> None:
 
 
 def _kept(lesson: Lesson) -> dict[str, _KeptWork]:
-    try:
-        return msgspec.json.decode(_path_of(lesson).read_bytes(), type=dict[str, _KeptWork])
-    except (OSError, UnicodeError, msgspec.DecodeError):
+    with suppress(*_UNREADABLE):  # `load_progress` tells of it.
+        return _read(_path_of(lesson))
+    return {}
+
+
+def _read(path: Path) -> dict[str, _KeptWork]:
+    if not path.exists():
         return {}
+    return msgspec.json.decode(path.read_bytes(), type=dict[str, _KeptWork])
 
 
 def _keys(lesson: Lesson) -> list[str]:

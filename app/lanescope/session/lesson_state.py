@@ -73,7 +73,7 @@ class LessonState:
     def begin(self, lesson: Lesson) -> None:
         """At the first step that is not done."""
         self.lesson, self.marks = lesson, {}
-        self.work = load_progress(lesson) if self.remembers else {}
+        self.work = load_progress(lesson, self._session.failed.emit) if self.remembers else {}
         self._enter(next((n for n in range(len(lesson.steps)) if not self.is_done(n)), 0))
 
     def end(self) -> None:
