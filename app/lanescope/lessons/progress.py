@@ -70,7 +70,7 @@ def load_progress(lesson: Lesson, complain: Callable[[str], object]) -> dict[int
                 cause = str(error)
     if cause:
         with suppress(OSError):  # The next save replaces the file itself.
-            path = shutil.copy(path, path.with_suffix(".damaged"))
+            path = Path(shutil.copy(path, path.with_suffix(".damaged")))
         complain(f"Some of your earlier work cannot be read: {cause}. It is kept in {path}.")
     return found
 
