@@ -93,14 +93,21 @@ def test_an_empty_trace(tmp_path):
     assert "No findings" in lanescope("report", tmp_path / "empty").stdout
 
 
-def test_a_report_on_a_simulation_imports_nothing_that_it_does_not_need():
+@pytest.mark.parametrize(
+    ("command", "trace", "needless"),
+    [
+        ("report", SIMULATED, ["lanescope.diagnose.queues", "lanescope.spirv.compilers"]),
+        ("report", SAMPLES / "small_kernels_in_order_pocl.lanescope", ["lanescope.sim.cost"]),
+        ("list", SIMULATED, ["lanescope.sim.cost"]),
+    ],
+)
+def test_a_command_imports_nothing_that_it_does_not_need(command, trace, needless):
     code = (
         "import sys; from lanescope.cli.main import main; main(sys.argv[1:]); "
-        "print({'rich', 'PySide6', 'lanescope.diagnose.queues'} & set(sys.modules), "
-        "file=sys.stderr)"
+        f"print(set({['rich', 'PySide6', *needless]}) & set(sys.modules), file=sys.stderr)"
     )
-    command = [sys.executable, "-c", code, "report", SIMULATED]
-    assert subprocess.run(command, capture_output=True, text=True, timeout=60).stderr == "set()\n"
+    words = [sys.executable, "-c", code, command, trace]
+    assert subprocess.run(words, capture_output=True, text=True, timeout=60).stderr == "set()\n"
 
 
 def test_origin_goes_into_a_captured_kernel_or_says_how_to(tmp_path):

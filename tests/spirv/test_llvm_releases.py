@@ -1,6 +1,7 @@
 """What llvm-spirv guesses, drops or crashes on. `make test` runs these under LLVM 15 and 19."""
 
 import os
+import subprocess
 
 import numpy as np
 import pytest
@@ -133,3 +134,11 @@ def test_old_c_that_a_driver_took_is_compiled():
     assert values[0] == 8
     lax = "int f() { return; } kernel void k(global int *o) { long address = o; }"
     assert module_of(Program(source=lax)).entry_point().name == "k"
+
+
+def test_the_headers_are_those_that_clang_would_take(monkeypatch):
+    if os.environ.get("LANESCOPE_LLVM") == "pip":
+        monkeypatch.delenv("LANESCOPE_LLVM")
+    toolchain = find_opencl_compiler()
+    told = subprocess.check_output([toolchain.clang[0], "-print-resource-dir"], timeout=60).decode()
+    assert toolchain.own_headers[0].samefile(f"{told.strip()}/include")

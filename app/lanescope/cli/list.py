@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
     unfinished = Unfinished(trace)
     if args.unfinished:
         order = unfinished.commands
-    rows = _rows(trace, order)
+    rows = _rows(trace, order, with_costs=args.json)
     if args.why:
         causes = _causes(trace)
         rows = ({**row, "waited_for": causes.explain(row["id"]).to_json()} for row in rows)
@@ -90,7 +90,7 @@ def _causes(trace: Trace) -> "Causes":
     return causes_of(trace)
 
 
-def _rows(trace: Trace, order: NDArray[np.int64]) -> Iterator[dict[str, Any]]:
+def _rows(trace: Trace, order: NDArray[np.int64], with_costs: bool) -> Iterator[dict[str, Any]]:
     for first in range(0, len(order), _ROWS_AT_ONCE):
         ids = order[first : first + _ROWS_AT_ONCE]
         part = trace.commands.take(ids)
@@ -109,7 +109,7 @@ def _rows(trace: Trace, order: NDArray[np.int64]) -> Iterator[dict[str, Any]]:
                 "start_ns": None if start == NO_TIME else start,
                 "duration_ns": None if NO_TIME in (start, end) else end - start,
                 "suspect": bool(flags & CommandFlag.SUSPECT.value),
-                "lanes": None if dispatch is None else lane_figures(dispatch),
+                "lanes": None if dispatch is None else lane_figures(dispatch, with_cost=with_costs),
                 "host": hosts.get(frame),
             }
 

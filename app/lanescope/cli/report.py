@@ -5,7 +5,6 @@ import argparse
 from lanescope.cli.options import add_json, add_time_range, add_trace, time_range_of
 from lanescope.cli.reporting import Report, add_baseline_arguments, use_baselines
 from lanescope.cli.terminal import opened, print_json, progress_bar, say
-from lanescope.diagnose.cost.kernel import chosen_launches
 from lanescope.diagnose.finding import Severity
 from lanescope.diagnose.findings import all_findings, unchecked
 from lanescope.diagnose.steady import steady_state
@@ -49,6 +48,8 @@ def run(args: argparse.Namespace) -> int:
     with progress_bar("Reading") as progress:
         trace = opened(args.trace, progress)
     if args.kernel:
+        from lanescope.diagnose.cost.kernel import chosen_launches
+
         chosen_launches(trace, [each.command for each in trace.dispatches], args.kernel)
     time_range, steady = time_range_of(args), steady_state(trace) if args.steady else None
     if args.steady:

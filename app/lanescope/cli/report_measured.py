@@ -12,8 +12,6 @@ _LISTED = 8  # launches: the longest
 
 
 def print_measurements(trace: Trace, in_full: bool) -> None:
-    if not trace.measurements:
-        return
     longest = sorted(trace.measurements, key=lambda each: -each.duration_ns)
     shown = {each.command for each in longest[: None if in_full else _LISTED]}
     shown |= {each.command for each in longest if not each.is_sound}

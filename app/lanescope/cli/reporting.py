@@ -1,26 +1,26 @@
-"""The report that `report` and `check` print."""
+"""The report that `report` and `check` print.
+
+The parts on kernels' costs and on probes are imported only for a trace that has lanes or
+measurements: they bring in the simulator, which takes longer than the rest of a small report.
+"""
 
 import argparse
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from lanescope.cli.prose import BOLD, DIM, paragraph, styled
-from lanescope.cli.report_cost import print_cost
 from lanescope.cli.report_findings import print_findings
-from lanescope.cli.report_measured import print_measurements
 from lanescope.cli.report_time import print_time
 from lanescope.cli.terminal import printable, say
 from lanescope.diagnose.baseline import accept, add_to_baseline, read_baseline
 from lanescope.diagnose.checking import mismatches
-from lanescope.diagnose.cost.kernel import KernelCost, chosen_launches, kernel_cost
 from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.findings import coverage, overlap_verdict, unchecked
-from lanescope.diagnose.measured import Figures
 from lanescope.diagnose.profile import TimeRange, profile
 from lanescope.diagnose.steady import steady_state
 from lanescope.diagnose.summary import Summary, lane_figures, lead_in_ns, summarise
@@ -33,6 +33,9 @@ from lanescope.trace.statuses import format_refusals
 from lanescope.wording.names import short
 from lanescope.wording.phrases import first_of
 from lanescope.wording.units import counted, duration
+
+if TYPE_CHECKING:
+    from lanescope.diagnose.cost.kernel import KernelCost
 
 _LISTED = 8  # commands, devices or dispatches; the JSON and `list` have them all
 _COSTS_TOLD = 2
@@ -69,11 +72,11 @@ class Report:
             "source": trace.source.value,
             "summary": summarise(trace).to_json(),
             **profile(trace, self.time_range).to_json(),
-            "kernel_costs": [each.to_json() for each in self._costs()],
+            "kernel_costs": [each.to_json() for each in self._costs()] if trace.dispatches else [],
             "overlap": overlap_verdict(trace, self.findings) or None,
             "unchecked": unchecked(trace) or None,
             "coverage": msgspec.to_builtins(coverage(trace)),
-            "measured": [Figures(trace, each).to_json() for each in trace.measurements],
+            "measured": _measured(trace) if trace.measurements else [],
             "unfinished": Unfinished(trace).to_json(),
             "problems": [problem.to_json() for problem in trace.problems],
             "findings": [finding.to_json() for finding in self.findings],
@@ -86,8 +89,11 @@ class Report:
             print_time(time, self.time_range is None, steady_state(trace), in_full)
         if in_full or len(trace.dispatches) <= _LISTED or not trace.has_measured_times:
             _print_lanes(trace)
-        print_measurements(trace, in_full)
-        if with_costs or in_full:
+        if trace.measurements:
+            from lanescope.cli.report_measured import print_measurements
+
+            print_measurements(trace, in_full)
+        if trace.dispatches and (with_costs or in_full):
             self._print_costs(in_full or bool(self.kernel))
         _print_problems(trace)
         _print_mismatches(trace, self.refusals)
@@ -99,19 +105,29 @@ class Report:
             paragraph("", remark)
 
     def _print_costs(self, in_full: bool) -> None:
+        from lanescope.cli.report_cost import print_cost
+
         for each in self._costs(None if in_full else _COSTS_TOLD):
             print_cost(each, in_full)
-        if self.trace.dispatches and not in_full:
+        if not in_full:
             print(styled("  --kernel NAME gives every limit and line, and the roofline.", DIM))
 
-    def _costs(self, most: int | None = None) -> list[KernelCost]:
+    def _costs(self, most: int | None = None) -> list["KernelCost"]:
         """Of each kernel's longest launch that has lanes, the longest first."""
+        from lanescope.diagnose.cost.kernel import chosen_launches, kernel_cost
+
         trace = self.trace
         commands = [each.command for each in trace.dispatches]
-        commands = chosen_launches(trace, commands, self.kernel or "*") if commands else []
+        commands = chosen_launches(trace, commands, self.kernel or "*")
         commands.sort(key=lambda each: trace.commands.start_ns[each] - trace.commands.end_ns[each])
         dispatches = filter(None, map(trace.dispatch_of, commands[:most]))
         return [kernel_cost(trace, each, self.findings) for each in dispatches]
+
+
+def _measured(trace: Trace) -> list[dict[str, Any]]:
+    from lanescope.diagnose.measured import Figures
+
+    return [Figures(trace, each).to_json() for each in trace.measurements]
 
 
 def _print_summary(trace: Trace, summary: Summary, title: str) -> None:
@@ -164,7 +180,7 @@ def _print_mismatches(trace: Trace, refusals: Mapping[int, SavedEvidence]) -> No
 
 
 def _lanes(dispatch: Dispatch) -> str:
-    figures = lane_figures(dispatch)
+    figures = lane_figures(dispatch, with_cost=False)
     verdict = f"; against the device: {dispatch.verdict.outcome}" if dispatch.verdict else ""
     return (
         f"{short(dispatch.kernel)}: {figures['simt_efficiency']:.0%} of lanes active, "

@@ -62,15 +62,18 @@ def lead_in_ns(trace: Trace, span_ns: int) -> int:
     return waited_ns if waited_ns >= least_ns else 0
 
 
-def lane_figures(dispatch: Dispatch) -> dict[str, Any]:
+def lane_figures(dispatch: Dispatch, *, with_cost: bool = True) -> dict[str, Any]:
     """A dispatch's simulated figures, as JSON."""
     from lanescope.diagnose.kernel.metrics import lane_metrics
-    from lanescope.sim.cost.model import cost_of
 
     verdict = dispatch.verdict
     matches = None if verdict is None else verdict.agreement != Agreement.DIFFERENT
-    figures, cost = lane_metrics(dispatch).to_json(), cost_of(dispatch)
-    figures |= {"modelled_ns": cost.time_ns, "bound_by": cost.bound_by.value}
+    figures = lane_metrics(dispatch).to_json()
+    if with_cost:  # It decodes the kernel, and may run some work-groups again.
+        from lanescope.sim.cost.model import cost_of
+
+        cost = cost_of(dispatch)
+        figures |= {"modelled_ns": cost.time_ns, "bound_by": cost.bound_by.value}
     return {**figures, "schedule": dispatch.schedule, "matches_device": matches}
 
 

@@ -47,18 +47,27 @@ def _release_of(program: str) -> str:
     return found[1].decode() if found else ""
 
 
+def _resources_of(clang: str) -> Path:
+    """The folder that has its headers. Asking takes half as long as compiling a kernel."""
+    real = Path(clang).resolve()
+    beside = {each.resolve().parent for each in real.parent.parent.glob("lib/clang/*/include")}
+    if real.name.startswith("clang") and len(beside) == 1:
+        return beside.pop()
+    return Path(tools.run([clang, "-print-resource-dir"]).stdout.decode().strip())
+
+
 class InstalledLlvm(Toolchain):
     def __init__(self, clang: str, translator: str) -> None:
-        self.clang = [clang]
+        self._resources = _resources_of(clang)
+        self.clang = [clang, "-resource-dir", str(self._resources)]
         self.translator = translator
 
     def __str__(self) -> str:
         return f"{self.clang[0]} and {self.translator}"
 
-    @cached_property
+    @property
     def own_headers(self) -> Sequence[Path]:
-        told = tools.run([*self.clang, "-print-resource-dir"]).stdout
-        return [Path(told.decode().strip(), "include")]
+        return [self._resources / "include"]
 
     @cached_property
     def opaque_pointers(self) -> Sequence[str]:

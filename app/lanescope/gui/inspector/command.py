@@ -6,9 +6,9 @@ from PySide6.QtWidgets import QLayout, QWidget
 
 from lanescope.devices.occupancy import format_limits
 from lanescope.diagnose import measured_words as words
+from lanescope.diagnose.kernel.metrics import lane_metrics
 from lanescope.diagnose.launch_occupancy import launch_occupancy
 from lanescope.diagnose.measured import Figures
-from lanescope.diagnose.summary import lane_figures
 from lanescope.gui.context import Context
 from lanescope.gui.describe import (
     call_facts,
@@ -110,11 +110,11 @@ def lane_parts(context: Context, dispatch: Dispatch) -> list[QWidget]:
     ]
     counts = []
     if context.analysis.findings is not None:  # the checks have counted these by now
-        figures = lane_figures(dispatch)
+        figures = lane_metrics(dispatch)
         counts = [
-            ("Lanes active", f"{figures['simt_efficiency']:.0%}"),
-            ("Sectors loaded", f"{figures['global_load_sectors']:,}"),
-            ("Bank conflicts", f"{figures['bank_conflicts']:,}"),
+            ("Lanes active", f"{figures.simt_efficiency:.0%}"),
+            ("Sectors loaded", f"{figures.global_load_sectors:,}"),
+            ("Bank conflicts", f"{figures.bank_conflicts:,}"),
         ]
     cost = link_button("What bounds its time (C)", lambda: context.focus_wanted.emit("cost"))
     parts = [fact_grid(counts + facts), cost]
