@@ -8,19 +8,20 @@ from pathlib import Path
 
 import pytest
 
+from tests import forked
+
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "sample_traces"
 
 
 def lanescope(*words, status=0, timeout=120, **options):
     """Runs the real command, and checks its exit status (unless that is None)."""
-    done = subprocess.run(
-        [sys.executable, "-m", "lanescope.cli", *map(str, words)],
-        capture_output=True,
-        text=True,
-        timeout=timeout,
-        **options,
-    )
+    words = list(map(str, words))
+    if words and words[0] in forked.COMMANDS and options.keys() <= {"cwd"}:
+        done = forked.run(words, timeout, **options)
+    else:
+        command = [sys.executable, "-m", "lanescope.cli", *words]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
     assert "Traceback" not in done.stderr, done.stderr
     assert status is None or done.returncode == status, done.stderr
     return done
