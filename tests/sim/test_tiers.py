@@ -118,7 +118,7 @@ def test_a_step_budget_that_lockstep_would_keep_to_is_enough(small_is_tiny):
 
 
 def test_numpy_says_what_it_could_not_screen(monkeypatch):
-    monkeypatch.setattr(tiers, "engine_for", lambda work: NumpyEngine())
+    monkeypatch.setattr(tiers, "chosen_engine", NumpyEngine)
     expected = looped(3000, 16, schedule="by-group").dispatches[0].summary
     monkeypatch.setattr(running, "PART_BYTES", 10_000)
     monkeypatch.setattr(running, "GROUP_BYTES", 100_000)

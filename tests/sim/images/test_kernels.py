@@ -64,3 +64,22 @@ def test_a_cost_does_not_depend_on_the_sampler_of_another_launch():
     alone = cost_of(dispatch_with("nearest")).instructions
     first, _ = dispatch_with("nearest"), dispatch_with("linear")
     assert cost_of(first).instructions == alone
+
+
+def test_the_check_of_an_images_bounds_is_no_write_to_the_cost_model():
+    source = """kernel void k(read_only image2d_t from, global float *given, global float *out) {
+        int i = get_global_id(0);
+        float before = given[i], texel = read_imagef(from, (int2)(i, 0)).x;
+        out[i] = before * texel + %s;
+    }"""
+    text = """global = 64
+        buffers = { given = { count = 64 }, out = { count = 64 } }
+        images.from = { size = [64, 1], format = 'r32f', fill = 0.5 }"""
+
+    def accesses_with(last):
+        launch = launch_of(source % last, text)
+        launch.device = "h200"
+        dispatch = simulator.run(Binder(launch).job(launch.dispatches[0]))
+        return cost_of(dispatch).instructions["global"]
+
+    assert accesses_with("given[i]") == accesses_with("before")

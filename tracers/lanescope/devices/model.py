@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -114,9 +115,14 @@ class DeviceModel:
         """Checks every value. `base` names a built-in model that gives the keys left out."""
         table = as_table(values, where)
         if base := convert_value(table.get("base", ""), str, "base", where):
-            model = load_device(check_choice(base, device_names(), "base", where))
-            table = model.to_dict() | {"is_checked": False} | table
+            keys = _built_in_keys(check_choice(base, device_names(), "base", where))
+            table = keys | {"is_checked": False} | table
         return convert_table(table, cls, where, also=["base"], synonyms=_SYNONYMS)
+
+
+@cache
+def _built_in_keys(name: str) -> dict[str, Any]:
+    return load_device(name).to_dict()
 
 
 def device_names() -> list[str]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from lanescope.sim.engine import Checkpoint, Watch, Work
-from lanescope.sim.engines import engine_for
+from lanescope.sim.engines import chosen_engine
 from lanescope.sim.job import DEFAULT_MAX_BYTES, Buffer, sparing_copy
 from lanescope.sim.preparing import program_of
 from lanescope.sim.simulator import does_not_fit
@@ -48,7 +48,7 @@ def of_groups(dispatch: Dispatch, groups: Sequence[int]) -> Dispatch:
 
 
 def _recorded(work: Work, steps: range) -> Dispatch:
-    part = engine_for(work).record(work, steps)
+    part = chosen_engine().record(work, steps)
     if part.step_count < steps[-1]:
         raise does_not_fit(part)
     return part
@@ -72,7 +72,7 @@ def fits_whole(dispatch: Dispatch) -> bool:
 
 def watched(dispatch: Dispatch, watches: Sequence[Watch], groups: Sequence[int] | None) -> Dispatch:
     chosen = _summary(dispatch).groups.group.tolist() if groups is None else groups
-    return _each(dispatch, chosen, lambda work: engine_for(work).watch(work, watches))
+    return _each(dispatch, chosen, lambda work: chosen_engine().watch(work, watches))
 
 
 @derived(keep=2)
@@ -89,7 +89,7 @@ def contents_after(dispatch: Dispatch, step: int, alone: bool) -> dict[int, Buff
         groups = summary.groups.group[rows].astype(np.int64)
         work = _work(dispatch, deepcopy(memory) if known else memory, groups, step - known)
     if work.max_steps:
-        engine_for(work).watch(work, [])
+        chosen_engine().watch(work, [])
     if not alone and step in summary.steps_before:  # The next work-group is often asked for next.
         _latest_memory(dispatch)["between groups"] = step, work.memory
     return {row: work.memory[row] for row in summary.final}
@@ -105,7 +105,7 @@ def counted_from(dispatch: Dispatch, first_group: int, last_step: int) -> Counte
     rows = slice(summary.row_of(first_group), search(summary.steps_before, last_step))
     ((before, work),) = _stretches(dispatch, summary.groups.group[rows].tolist())
     work.max_steps = last_step - before
-    counters = engine_for(work).summarise(work).summary.counters
+    counters = chosen_engine().summarise(work).summary.counters
     return counters.replace(first_step=counters.first_step + before * (counters.first_step > 0))
 
 
@@ -117,7 +117,7 @@ def checkpoint_before(dispatch: Dispatch, step: int) -> Checkpoint:
         group = dispatch.residency.group.astype(np.int64)
         before, work = 0, _work(dispatch, _initial_memory(dispatch), group, dispatch.step_count)
     work = replace(work, program=program_of(dispatch, keep_all=True))
-    found = engine_for(work).checkpoint(work, step - before)
+    found = chosen_engine().checkpoint(work, step - before)
     found.steps_before += before
     for visits in found.visits.values():
         visits[visits != NONE] += before
@@ -171,7 +171,7 @@ def _stretches(
                 memory, exact_at = _initial_memory(dispatch), 0
             if steps := int(before[first] - before[exact_at]):
                 earlier = _work(dispatch, memory, ran[exact_at:first], steps)
-                engine_for(earlier).watch(earlier, [])
+                chosen_engine().watch(earlier, [])
             exact_at = NONE if apart else end
         else:
             _patch(summary, memory, int(ran[first]), int(ran[end - 1]))

@@ -3,12 +3,12 @@
 import os
 from functools import cache
 
-from lanescope.sim.engine import Engine, Work
+from lanescope.sim.engine import Engine
 from lanescope.system import how_to_install_compiler
 from lanescope.trace.errors import InputError
 
 
-def engine_for(work: Work) -> Engine:
+def chosen_engine() -> Engine:
     if is_compiled():
         from lanescope.sim.core.engine import CompiledEngine
 

@@ -58,12 +58,17 @@ def module_of(dispatch: Dispatch) -> Module:
 
 def decoded_again(dispatch: Dispatch) -> Program:
     """Not yet optimised."""
-    program = decode(specialised(module_of(dispatch), dispatch.specialisation), dispatch)
+    return module_and_program(dispatch)[1]
+
+
+def module_and_program(dispatch: Dispatch) -> tuple[Module, Program]:
+    module = specialised(module_of(dispatch), dispatch.specialisation)
+    program = decode(module, dispatch)
     same = np.array_equal(program.code.listing_line, dispatch.code.listing_line)
     kinds = [[(a.space, a.size_bytes) for a in each.allocations] for each in (program, dispatch)]
     if not same or kinds[0] != kinds[1]:
         raise does_not_fit(dispatch)
-    return program
+    return module, program
 
 
 @derived()

@@ -13,7 +13,7 @@ from lanescope.evidence.refusals import (
 )
 from lanescope.sim.cost import programs
 from lanescope.sim.engine import Work
-from lanescope.sim.engines import engine_for
+from lanescope.sim.engines import chosen_engine
 from lanescope.sim.interpreter.program import Exit
 from lanescope.sim.interpreter.schedulers import fences
 from lanescope.sim.job import DefaultBytes, DefaultSchedule, Job
@@ -118,7 +118,7 @@ def _needs_lockstep(work: Work, summarised: Dispatch, is_open: bool) -> bool:
 
 
 def _summarised(job: Job, work: Work) -> Dispatch:
-    outcome = engine_for(work).summarise(work)
+    outcome = chosen_engine().summarise(work)
     summary, reason = outcome.summary, outcome.stop_reason
     if isinstance(reason, OverStepBudget):  # The engine had only what earlier dispatches left.
         reason = OverStepBudget(job.max_steps or 0)

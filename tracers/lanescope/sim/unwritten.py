@@ -18,7 +18,7 @@ from lanescope.evidence.kernel_faults import (
     UnwrittenUse,
 )
 from lanescope.sim.engine import Work
-from lanescope.sim.engines import engine_for
+from lanescope.sim.engines import chosen_engine
 from lanescope.sim.interpreter.decode.optimise import optimise
 from lanescope.sim.interpreter.decode.shadows import MARKS, NEVER_WRITTEN, add_shadows
 from lanescope.sim.job import Job
@@ -83,7 +83,7 @@ def _follow(
     steps = dispatch.step_count + 1
     again = Work(program, described, memory, work.groups, steps, progress=work.progress)
     if dispatch.schedule == BY_GROUP:
-        stop_reason = engine_for(again).summarise(again).stop_reason
+        stop_reason = chosen_engine().summarise(again).stop_reason
     else:
         room = _SHADOWED_BYTES * job.max_bytes
         job = replace(job, max_steps=steps, steps_spent=0, max_bytes=room)

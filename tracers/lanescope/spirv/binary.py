@@ -67,7 +67,14 @@ class _Decoder:
         made, pending = Instruction(op), grammar.stacked(signature)
         at, self.id_places = 0, []
         while at < len(words):
-            at += self.operand(made, pending, words, at)
+            if pending and pending[-1] in ("id", "int"):  # Most are, and this spares two calls.
+                made.operands.append(words[at])
+                made.kinds.append(kind := pending.pop())
+                at += 1
+                if kind == "id":
+                    self.id_places.append(at)
+            else:
+                at += self.operand(made, pending, words, at)
         # Compilers disagree about the operands of debug instructions, and nothing runs them.
         if grammar.lacks_operand(pending) and "Debug" not in made.op:
             raise CannotRun("an operand is missing")

@@ -5,7 +5,8 @@ Each row is a name, a number and a signature: operand kinds, where `?` marks an 
 `*` a repeated one, and a comma joins a pair.
 """
 
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
 from pathlib import Path
 
 import orjson
@@ -38,7 +39,8 @@ def number_of(table: str, name: str) -> int:
     return by_name(table)[name][0]
 
 
-def parameters_of(kind: str, value: int) -> list[str]:
+@lru_cache(1024)
+def parameters_of(kind: str, value: int) -> Sequence[str]:
     """The kinds of the operands that follow an enumerant, such as the 4 of `Aligned 4`."""
     rows = by_number(kind)
     if kind in MASKS:

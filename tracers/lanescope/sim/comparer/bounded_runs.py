@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lanescope.sim.engine import Work
-from lanescope.sim.engines import engine_for
+from lanescope.sim.engines import chosen_engine
 from lanescope.sim.interpreter.decode.error_bounds import add_error_bounds, add_nudges
 from lanescope.sim.interpreter.decode.optimise import optimise
 from lanescope.sim.interpreter.program import Program
@@ -56,7 +56,7 @@ class BoundedRuns:
                 return
             described = self._dispatch.changed(allocations=program.allocations)
             work = Work(program, described, memory, groups, max_steps)
-            outcome = engine_for(work).summarise(work)
+            outcome = chosen_engine().summarise(work)
             if outcome.stop_reason is None:
                 yield memory
             elif max_steps is None:

@@ -14,8 +14,8 @@ from lanescope.trace.lanes import Dispatch
 @derived()
 def cost_of(dispatch: Dispatch) -> Cost:
     """Safe to call off the window's thread. It may run a few work-groups again."""
-    device, change = device_of(dispatch), no_change(dispatch)
-    timing, tick_ns = _timing(dispatch, change), 1000 / device.clock_mhz
+    device, timing = device_of(dispatch), _as_it_ran(dispatch)
+    tick_ns = 1000 / device.clock_mhz
     cycles = (device.counts_ticks and dispatch.ticks) or round(timing.ticks)
     limit_ns = {limit: min(ticks, cycles) * tick_ns for limit, ticks in timing.limits.items()}
     if device.launch_ns:
@@ -32,17 +32,22 @@ def cost_of(dispatch: Dispatch) -> Cost:
         instructions={kind: round(each.sum()) for kind, each in timing.instructions.items()},
         l2_bytes=round(timing.l2_bytes),
         dram_bytes=round(timing.dram_bytes),
-        busy_share=1 / (change.grid.busiest_share * device.units),
+        busy_share=1 / (no_change(dispatch).grid.busiest_share * device.units),
         is_checked=device.is_checked,
     )
 
 
 def saved_share(dispatch: Dispatch, change: Change) -> float:
     """Of the dispatch's time."""
-    before, after = (_timing(dispatch, each).ticks for each in (no_change(dispatch), change))
+    before, after = _as_it_ran(dispatch).ticks, _timing(dispatch, change).ticks
     cost = cost_of(dispatch)
     running = 1 - device_of(dispatch).launch_ns / cost.time_ns
     return max(1 - after / before, 0) * running if before else 0
+
+
+@derived()
+def _as_it_ran(dispatch: Dispatch) -> Timing:
+    return _timing(dispatch, no_change(dispatch))
 
 
 def _timing(dispatch: Dispatch, change: Change) -> Timing:

@@ -4,11 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from lanescope.sim.interpreter.bindings import specialised
-from lanescope.sim.interpreter.decode.lower import decode
 from lanescope.sim.interpreter.decode.optimise import note_reads_and_writes
 from lanescope.sim.interpreter.program import Exit, Role
-from lanescope.spirv.reader import read_module
+from lanescope.sim.preparing import module_and_program
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
 
@@ -23,17 +21,9 @@ class Decoded:
             raise InputError(
                 f"the trace does not hold {dispatch.kernel}'s code, so it has no values"
             )
-        sources = {source.name: source.text for source in dispatch.sources}
-        module = read_module(dispatch.module, dispatch.module_name, sources)
         self.dispatch = dispatch
-        self.module = specialised(module, dispatch.specialisation)
-        self.program = program = decode(self.module, dispatch)
-        same = np.array_equal(program.code.listing_line, dispatch.code.listing_line)
-        if not same or len(program.allocations) != len(dispatch.allocations):
-            raise InputError(
-                f"the trace's steps do not fit its copy of {dispatch.kernel}; simulate it again "
-                "to see its values"
-            )
+        self.module, program = module_and_program(dispatch)
+        self.program = program
         note_reads_and_writes(program, keep_all=True)
 
         self.segment_of = np.zeros(len(program.code), np.int32)
