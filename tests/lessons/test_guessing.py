@@ -130,6 +130,8 @@ int main(int argc, char **argv) {
     add<<<grid, block>>>(in, out, n, 2.5f);
 }"""
 
+SQUARES = "".join(f"int a{n + 1} = a{n} * a{n};" for n in range(40))
+
 
 def test_a_cuda_hosts_own_sizes_are_used_and_show_the_bug_that_it_has(tmp_path):
     (path := tmp_path / "add.cu").write_text(ADD)
@@ -158,9 +160,12 @@ def test_a_cuda_hosts_own_sizes_are_used_and_show_the_bug_that_it_has(tmp_path):
         ("int n = N;", "int n = N; if (argc > 1) n = atoi(argv[1]);", (), (128,)),
         ("int n = N;", 'int n = N; scanf("%d", &n);', (), (128,)),
         ("int n = N;", "int n = n / 0;", (), (128,)),
+        ("int n = N;", f"int a0 = 3; {SQUARES} int n = a40;", (), (128,)),
+        ("int n = N;", f"int n = {'-' * 9000}1;", (), (128,)),
         ("add<<<", "block.x *= 2; add<<<", (), ()),
         ("add<<<", "// add<<<", (), ()),
     ],
+    ids=lambda each: str(each)[:40],
 )
 def test_only_what_the_host_code_fixes_is_taken_from_it(old, new, groups, local):
     found = host_launch(ADD.replace(old, new), SimpleNamespace(name="add", parameters=[]))

@@ -31,7 +31,7 @@ def check_is_plain_file(path: Path) -> None:
     if path.is_symlink():
         raise InputError(f"{path.name} is a link, which could name one of the marker's files")
     if path.exists() and not path.is_file():
-        raise InputError(f"{path.name} is not a file")
+        raise InputError(f"{path} is not a file")
 
 
 def read_submission(path: Path) -> Submitted:

@@ -14,6 +14,7 @@ from typing import Any
 
 from lanescope.spirv.module import EntryPoint, bare_name
 
+_MOST_NAMES = 100  # Each takes a pass over the code.
 _NOT_CODE = re.compile(r"""//.*|/\*(?s:.*?)\*/|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)'""")
 _BYTES = {"char": 1, "short": 2, "int": 4, "unsigned": 4, "float": 4, "double": 8, "long": 8}
 _AS_PYTHON = (
@@ -93,17 +94,16 @@ def _arguments(text: str) -> list[str]:
 
 class _Scope:
     def __init__(self, before: str) -> None:
-        blocks = [""]
+        kept, opened = list[str](), list[int]()
         for part in re.split(r"([{}])", before):
             if part == "{":
-                blocks.append("")
-            blocks[-1] += part
-            if part == "}" and len(blocks) > 1:
-                closed = blocks.pop()
-                blocks[-1] += (
-                    closed if len(blocks) > 1 else ";"
-                )  # Other functions are out of sight.
-        self._code = "".join(blocks)
+                opened.append(len(kept))
+            kept.append(part)
+            if part == "}" and opened:
+                start = opened.pop()
+                if not opened:  # Other functions are out of sight.
+                    kept[start:] = [";"]
+        self._code = "".join(kept)
         self._values: dict[str, object] = {}
 
     def value(self, text: str) -> object:
@@ -112,9 +112,11 @@ class _Scope:
         for pattern, replacement in _AS_PYTHON:
             text = re.sub(pattern, replacement, text)
         try:
-            return self._evaluate(ast.parse(text.strip(), mode="eval").body)
-        except (SyntaxError, TypeError, ValueError, ArithmeticError, RecursionError):
-            return None
+            found = self._evaluate(ast.parse(text.strip(), mode="eval").body)
+        except (SyntaxError, TypeError, ValueError, ArithmeticError, RecursionError, MemoryError):
+            return None  # The last two are the parser's words for nesting too deep.
+        overflows = isinstance(found, int | float) and not abs(found) < 1 << 64
+        return None if overflows else found
 
     def allocated(self, pointer: str) -> object:
         call = rf"\bcudaMalloc(?:Managed)?\s*\([^;,&]*&\s*{re.escape(pointer)}\s*,([^;]*)"
@@ -140,11 +142,11 @@ class _Scope:
         return None
 
     def _named(self, name: str) -> object:
-        if name not in self._values:
+        if name not in self._values and len(self._values) < _MOST_NAMES:
             self._values[name] = None  # while it is worked out, as it may name itself
             texts = self._given_to(name)
             self._values[name] = self.value(texts[0]) if len(texts) == 1 else None
-        return self._values[name]
+        return self._values.get(name)
 
     def _given_to(self, name: str) -> list[str]:
         """An empty text stands for each change that cannot be followed."""
