@@ -9,26 +9,32 @@ from tests.cuda.support import errors_of, final, run
 SHUFFLE = "out[i] = __shfl_down_sync(%s, i, 1);"
 SYNC = "__syncwarp();"
 LOOP = "for (int n = 0; n < 4; n++)"
+BARRIER = "__syncthreads();"
+HALVES = "__syncwarp(i % 32 < 16 ? 0xffff : 0xffff0000);"
+# Lanes 0 and 1 of each warp meet, and then lanes 1 and 2.
+RELAY = "if (i % 32 < 2) __syncwarp(3); if (i % 32 == 1 || i % 32 == 2) __syncwarp(6);"
 CASES = {
     f"{LOOP} {{ if (i % 8 == n) return; {SYNC} }} {SYNC}": set(),
-    f"{LOOP} {{ if (i == n) {{ if (n % 2) out[i] = 1; return; }} {SYNC} }}": set(),
     f"{LOOP} {{ if (i == n) {{ {LOOP} atomicAdd(out, n); return; }} {SYNC} }}": set(),
     f"{LOOP} {{ for (int m = 0; m < 3; m++) {{ if (i == n + m) return; {SYNC} }} }}": set(),
-    f"{LOOP} {{ {LOOP} if (i == n) return; {SYNC} }}": set(),
-    f"{LOOP} {{ if (i != n) {SYNC} else return; }}": set(),
-    f"for (int n = 0;; n++) {{ if (i == n) return; {SYNC} }}": set(),
-    f"int n = 0; do {{ {SYNC} if (i == n) return; }} while (++n < 4);": set(),
+    f"int n = 0; while (n < 4) {{ {SYNC} if (i != n++) continue; return; }} {SYNC}": set(),
+    f"int n = 0; do {{ {SYNC} if (i == n) return; }} while (++n < 4); {SYNC}": set(),
+    f"{LOOP} {{ if (i == n) break; {SYNC} }} if (i < 4) return; {SYNC}": set(),
+    f"auto leaves = [&] {{ {LOOP} {{ if (i == n) return true; {SYNC} }} return false; }};"
+    f"if (!leaves()) {SYNC}": set(),
     f"{LOOP} {{ if (i == n) goto done; {SYNC} }} done:;": set(),
-    f"if (i < 40) {SYNC} else return;": set(),
-    f"if (i < 40) {{ {SYNC} return; }} else return;": set(),
-    f"{LOOP} {{ if (i == n) break; {SYNC} }}": {"warp-mask"},
-    f"for (int n = 0;; n++) {{ if (i == n) break; {SYNC} }} out[i] = 1;": {"warp-mask"},
-    f"if (i < 64) {{ for (int n = 0; n < i; n++) {SYNC} return; }} out[0] = 1;": {"warp-mask"},
-    f"if (i < 48) {SHUFFLE % '~0u'}": {"warp-mask", "undefined-result"},
+    f"if (i % 2) {SYNC} out[i] = 1;": set(),
+    f"if (i % 2) {SYNC} else __syncwarp(0x55555555);": set(),
+    f"{LOOP} {{ if (i == n) break; {SYNC} }} {BARRIER}": {"warp-mask"},
+    f"if (i % 2) {SYNC} out[i] = __ballot_sync(~0u, 1);": {"warp-mask"},
+    f"if (i % 2) {SYNC} out[i] = __syncthreads_count(1);": {"warp-mask"},
+    f"if (i % 2) {SYNC} if (i % 2 == 0) __syncwarp(0x55555555); {BARRIER}": {"warp-mask"},
+    f"if (i == 0) return; {SYNC} if (i > 1) {SYNC} out[i] = __any_sync(~0u, 1);": {"warp-mask"},
+    f"if (i < 48) {SHUFFLE % '~0u'} {BARRIER}": {"warp-mask", "undefined-result"},
+    f"if (i < 48) {SHUFFLE % '~0u'}": {"undefined-result"},
     f"if (i < 32) {SHUFFLE % '~0u'}": set(),
     "out[i] = __ballot_sync(0xffff, 1);": {"warp-mask"},
-    "if (i % 2) __syncwarp();": {"warp-mask"},
-    "if (i % 2) __syncwarp(0xaaaaaaaa);": set(),
+    "if (i % 2) __syncwarp(0xaaaaaaaa); __syncthreads();": set(),
     "if (i >= 40) return; out[i] = __any_sync(~0u, i == 39);": set(),
     f"if (i >= 40) return; {SHUFFLE % '~0u'}": {"undefined-result"},
     "if (i >= 40) return; int v = __shfl_down_sync(~0u, i, 1); if (i < 39) out[i] = v;": set(),
@@ -38,6 +44,15 @@ CASES = {
     "s[i] = i; out[i] = s[i ^ 1];": {"data-race"},
     "s[i] = i; __syncwarp(); out[i] = s[i ^ 1];": set(),
     "s[i] = i; __syncwarp(); out[i] = s[i ^ 32];": {"data-race"},
+    f"s[i] = i; {HALVES} out[i] = s[i ^ 8];": set(),
+    f"s[i] = i; {HALVES} out[i] = s[i ^ 16];": {"data-race"},
+    f"int v = out[i ^ 16]; {HALVES} out[i] = v + i;": {"data-race"},
+    f"s[i] = i; {HALVES} {SYNC} out[i] = s[i ^ 16];": set(),
+    "s[i] = i; if (i < 16) { __syncwarp(0xffff); out[i] = s[i + 16]; }": {"data-race"},
+    "s[i] = i; if (i < 16) __syncwarp(0xffff); else out[i] = s[i ^ 1];": {"data-race"},
+    f"s[i] = i; {RELAY} if (i == 2) out[i] = s[0];": set(),
+    f"s[i] = i; {RELAY} if (i == 0) out[i] = s[2];": {"data-race"},
+    f"if (i > 40) return; s[i] = i; {SYNC} out[i] = s[i & ~1];": set(),
     "s[i + 1] = i;": {"out-of-bounds"},
     "out[i] = s[i];": {"uninitialised-read"},
     "if (i == 0) *(int4 *)(out + 1) = make_int4(1, 2, 3, 4);": {"misaligned"},
@@ -69,24 +84,26 @@ def test_an_error_is_found_at_its_line(line, body):
 
 def test_a_mask_is_told_how_it_is_wrong():
     (lacks,) = errors_of(run(KERNEL % "out[i] = __ballot_sync(0xffff, 1);"))
-    (absent,) = errors_of(run(KERNEL % "if (i % 2) __syncwarp();"))
+    (absent,) = errors_of(run(KERNEL % f"if (i % 2) {SYNC}\n{BARRIER}"))
     assert "leaves it out" in lacks.message and lacks.work_items[0] == (16, 0, 0)
     assert "`__syncwarp` names lanes" in absent.message and "__ballot_sync" in absent.fix
 
 
-def test_lanes_exit_at_a_return_in_a_macro_or_after_any_letters():
-    macros = "#define LEAVE \\\n return\n#define NEED(c) do { if (!(c)) LEAVE; } while (0)\n"
-    body = f"NEED(i < 40); {LOOP} {{ NEED(i != n); /* é */ if (i == 9) return; {SYNC} }}"
-    assert not errors_of(run(macros + KERNEL % body))
+@pytest.mark.parametrize("schedule", ["lockstep", "by-group"])
+def test_a_run_halts_where_a_mask_turns_out_wrong(schedule):
+    body = f"if (i % 2) {SYNC}\nout[i] = 1; {BARRIER} out[i] = 2;"
+    trace = run(KERNEL % body, halt_on_fault=True, schedule=schedule)
+    (error,) = errors_of(trace)
+    assert error.lines == [5] and "`__syncthreads` on line 6" in error.message
+    assert set(final(trace)) == {1}
 
 
-def test_lanes_exit_once_their_destructors_have_run():
-    scoped = "struct Adds { int *to, n; __device__ ~Adds() { *to += n; } };"
-    body = f"""Adds a{{out + i, 100}}; if (i > 40) return;
-        {LOOP} {{ Adds b{{out + i, 1}}; if (i == n) return; if (n == 2) continue; {SYNC} }}"""
-    trace = run(scoped + KERNEL % body)
-    assert not errors_of(trace)
-    assert final(trace)[[0, 1, 3, 40, 41]].tolist() == [101, 102, 104, 104, 100]
+@pytest.mark.parametrize("schedule", ["lockstep", "by-group"])
+def test_a_race_past_a_partial_barrier_is_found_in_any_block(schedule):
+    body = f"s[i] = i; {HALVES} s[64 + i] = s[i ^ (blockIdx.x == 2 ? 16 : 8)];"
+    (race,) = errors_of(run(KERNEL % body, grid=4, shared=512, schedule=schedule))
+    assert race.confidence == "proven" and race.evidence.first.work_group == 2
+    assert "only the lanes" in race.message and "both in its mask" in race.fix
 
 
 def test_a_wrong_mask_explains_a_difference():
@@ -96,9 +113,11 @@ def test_a_wrong_mask_explains_a_difference():
 
 
 def test_calls_on_both_sides_of_a_branch_may_meet():
-    (both,) = errors_of(run(KERNEL % "if (i % 2) __syncwarp(); else __syncwarp();"))
-    (one,) = errors_of(run(KERNEL % "if (i % 2) { __syncwarp(); __syncwarp(); }"))
-    assert (both.confidence, one.confidence) == ("likely", "proven")
+    swap = f"{{ s[i] = 1; {SYNC} out[i] = __shfl_xor_sync(~0u, s[i ^ 1], 1); }}"
+    both = errors_of(run(KERNEL % f"if (i % 2) {swap} else {swap} {BARRIER}", shared=256))
+    (one,) = errors_of(run(KERNEL % f"if (i % 2) {{ {SYNC} {SYNC} }} {BARRIER}"))
+    assert one.confidence == "proven"
+    assert {each.confidence for each in both} == {"likely"}
 
 
 def test_a_warp_function_is_not_charged_for_our_checks():

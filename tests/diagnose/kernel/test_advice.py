@@ -169,9 +169,9 @@ def test_following_the_advice_mends_it(name):
 # By kind: a CUDA kernel's body, a part of the advice, and the body once that is followed.
 IN_CUDA = {
     "warp-mask": (
-        "if (i % 2) __syncwarp();",
+        "if (i % 2) __syncwarp(); __syncthreads();",
         "__ballot_sync",
-        "unsigned mask = __ballot_sync(~0u, i % 2); if (i % 2) __syncwarp(mask);",
+        "unsigned mask = __ballot_sync(~0u, i % 2); if (i % 2) __syncwarp(mask); __syncthreads();",
     ),
     "assertion": ("assert(i != 7);", "Step back", "assert(i != 77);"),
 }

@@ -138,7 +138,8 @@ def image_findings():
 
 def test_the_cases_cover_every_record():
     only_cudas = cuda.run(
-        "__global__ void k(int *out) { assert(0); threadIdx.x ? __syncwarp() : __syncwarp(); }"
+        "__global__ void k(int *out) { assert(0); threadIdx.x ? __syncwarp() : __syncwarp();\n"
+        "int i = threadIdx.x; out[i] = 1; __syncwarp(1 << i % 32); out[i ^ 1] = 2; }"
     )
     found = every_finding() + image_findings() + cuda.errors_of(only_cudas)
     records = [part for each in found for part in (each.evidence, *each.caveats)]

@@ -137,15 +137,28 @@ class PartOfSubgroup(SavedEvidence, frozen=True, kw_only=True, tag="part-of-subg
     expected: int
 
 
+class Meeting(Struct, frozen=True):
+    """A warp function or a barrier that lanes came to."""
+
+    function: str
+    line: Line
+    is_alike: bool  # it has the function and the mask of the call that they missed
+
+
 class BadMask(SavedEvidence, frozen=True, kw_only=True, tag="bad-mask"):
     """That of a warp function of CUDA's."""
 
     function: str
-    lacks_caller: bool  # otherwise it names a lane that has not exited, and is not there
+    lacks_caller: bool  # otherwise it names lanes that are not there, and do not go on to exit
+    instead: Meeting | None = None  # where those go
+
+    @property
+    def may_meet(self) -> bool:
+        return self.instead is not None and self.instead.is_alike
 
 
 class MayMeetElsewhere(Caveat, frozen=True, tag="may-meet-elsewhere"):
-    """Lanes were missing at another call of the same warp function too."""
+    """Lanes that missed a warp function came to another call of it, with the same mask."""
 
 
 class AssertionFailed(SavedEvidence, frozen=True, kw_only=True, tag="assertion-failed"):

@@ -26,6 +26,7 @@ class WhyUnordered(StrEnum):
     NO_BARRIER = "no-barrier"
     # A barrier lies between the two, and falls short.
     SUBGROUP_BARRIER = "subgroup-barrier"
+    PARTIAL_BARRIER = "partial-barrier"  # of some lanes of their subgroup
     OTHER_FENCE = "other-fence"
     NARROW_SCOPE = "narrow-scope"
     # Atomics, or the fences of a lock or a flag, have a scope that does not take in both.

@@ -12,7 +12,7 @@ import numpy as np
 
 from lanescope.sim.engine import Work
 from lanescope.sim.interpreter.machine import Action, Machine
-from lanescope.sim.interpreter.program import Exit, Opcode, Segment
+from lanescope.sim.interpreter.program import BLOCK_BARRIER, Exit, Opcode, Segment
 from lanescope.sim.interpreter.residents import LaneSet
 from lanescope.sim.interpreter.run import fill_region, keep_defined, machine_for
 from lanescope.sim.operations.operation import Value
@@ -72,12 +72,15 @@ class Precedent:
     def learn(self, record: Dispatch) -> bool:
         """Takes the finished record. False if its steps depended on more than its branches."""
         machine, segments = self.machine, self.machine.program.segments
+        ops = (op for segment in segments for op in segment.ops)
         if record.faults or record.stopped or record.printed or len(record.async_copies):
             return False
         if machine.residents.admissions != 1 or len(self._moves) > _MOST_MOVES:
             return False
         if any(segments[move.segment].exit is Exit.POLL for move in self._moves):
             return False
+        if any(op.opcode is Opcode.MEET and op.detail != BLOCK_BARRIER for op in ops):
+            return False  # A mask is a value, and decides what is ordered.
         for segment, actions in zip(segments, machine.actions, strict=True):
             actions.pop()
             for place, op in enumerate(segment.ops):

@@ -62,6 +62,7 @@ def _halted(job: Job, work: Work, whole: Dispatch) -> Dispatch:
     job = replace(job, schedule=whole.schedule, max_steps=first.step, steps_spent=0)
     dispatch = _run(job, replace(work, max_steps=first.step))
     counts = {(each.kind, each.code): each.count for each in dispatch.faults}
+    counts.setdefault((first.kind, first.code), first.count)  # Only later steps may show it.
     dispatch.faults = [
         replace(each, count=counts[each.kind, each.code])
         for each in whole.faults

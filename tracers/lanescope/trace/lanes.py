@@ -156,6 +156,11 @@ class Barriers(Table):
     subgroup = Column(np.int64, NONE)  # dispatch-wide; NONE where the whole work-group waited
     fence = Column(np.uint8)  # the address spaces that it orders; none for a collective
     memory_scope = Column(np.uint8)  # for whom it orders them
+    lanes = Column(np.int64, NONE)  # the mask of those that it orders, if only some of a subgroup
+
+    @property
+    def has_partial(self) -> bool:
+        return bool((self.lanes != NONE).any())
 
 
 class AsyncCopies(Table):

@@ -220,9 +220,12 @@ def _bad_mask(e: faults.BadMask, d: Dialect) -> Words:
             "Mask leaves out the caller",
             "Call it only in the lanes that the mask names, or put the caller's bit in the mask.",
         )
+    instead = "go on without exiting"
+    if e.instead:
+        instead = f"wait at `{e.instead.function}` on {line(e.instead.line)} instead"
     return Words(
-        f"The mask of `{e.function}` names lanes that have not exited, and do not reach this call "
-        "with the others.",
+        f"The mask of `{e.function}` names lanes that do not reach this call with the others, and "
+        f"{instead}.",
         "Mask names lanes that do not arrive",
         "Move the call out of the branch or loop, so that every lane in the mask makes it. Or make "
         "the mask before the branch, with `__ballot_sync(0xffffffff, condition)`.",
@@ -239,8 +242,8 @@ def _warp_mask(e: faults.WarpMask, d: Dialect) -> Words:
 @words.register
 def _may_meet_elsewhere(e: faults.MayMeetElsewhere, d: Dialect) -> Words:
     return Words(
-        "They may be at another call of it, which would meet this one on Volta and later; the "
-        "simulator runs the two apart."
+        "Lanes of one warp make like calls apart from each other. On Volta and later those would "
+        "meet; in the simulator they do not."
     )
 
 

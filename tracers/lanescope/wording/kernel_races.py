@@ -109,6 +109,11 @@ def _weak_barrier(e: DataRace, weak: WeakBarrier, d: Dialect) -> tuple[str, str]
             f"The {it} is a {d.subgroup}'s, and orders nothing between {d.subgroup}s.",
             f"Make the {it} the whole {d.work_group}'s: {barrier}.",
         )
+    if e.why == WhyUnordered.PARTIAL_BARRIER:
+        return (
+            f"The {it} orders only the lanes that make the call together and are in its mask.",
+            "Put a `__syncwarp` between the two that both lanes reach, with both in its mask.",
+        )
     if e.why == WhyUnordered.OTHER_FENCE:
         ordered = f"only {terms.memory(weak.spaces[0], d)}" if weak.spaces else "no memory"
         flag = d.choose({GENERIC: f"`{terms.fence_flag(e.space)}`", GLSL: barrier, CUDA: barrier})

@@ -10,6 +10,7 @@ from lanescope.devices.model import device_of
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.evidence import Caveat
 from lanescope.evidence.kernel import AssumedGroupSize, KernelEvidence
+from lanescope.evidence.kernel_faults import BadMask
 from lanescope.trace.arrays import Ints, numbered
 from lanescope.trace.counts import counters_of
 from lanescope.trace.lanes import CodeKind, Dispatch, Fence, SourceFile, Space
@@ -72,6 +73,12 @@ class KernelContext:
     def trace_step(self, step: int) -> int:
         """From the dispatch's own numbering to the whole trace's."""
         return self.trace.steps.before(self.dispatch.command) + int(step)
+
+    @property
+    def has_calls_apart(self) -> bool:
+        """Whether calls of a warp function that a GPU would join were run apart."""
+        causes = (fault.evidence for fault in self.whole.faults)
+        return any(isinstance(each, BadMask) and each.may_meet for each in causes)
 
     def group_size_caveats(self) -> list[Caveat]:
         """For a finding that rests on the work-group size, which a driver may choose unseen."""

@@ -50,7 +50,7 @@ def kernel_findings(trace: Trace, progress: Progress = ignore_progress) -> list[
             continue
         context = KernelContext(trace, dispatch)
         found += (own := [each for rule in RULES for each in rule(context)])
-        if not dispatch.summary and not unordered_accesses(context):
+        if not (dispatch.summary or dispatch.barriers.has_partial or unordered_accesses(context)):
             known[launch] = own
     return _once_for_each_line(trace, _with_doubts(trace, found))
 

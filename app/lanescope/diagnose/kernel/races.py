@@ -12,7 +12,13 @@ import numpy as np
 
 from lanescope.devices.sites import sites_of
 from lanescope.diagnose.kernel.context import KernelContext
-from lanescope.diagnose.kernel.sharing import Unordered, barrier_order_of, unordered_accesses
+from lanescope.diagnose.kernel.partial_barriers import left_unordered
+from lanescope.diagnose.kernel.sharing import (
+    Unordered,
+    barrier_order_of,
+    shared_accesses,
+    unordered_accesses,
+)
 from lanescope.trace.arrays import Bools, Ints, distinct, numbered, totals
 from lanescope.trace.cells import CellAccesses, Sweep, whole_batches
 from lanescope.trace.derived import derived
@@ -48,6 +54,11 @@ def races_of(context: KernelContext) -> list[Race]:
     for allocation, levels in unordered_accesses(context).items():
         for level in levels:
             found += [(allocation, pairs) for pairs in _between_lanes(context, level)]
+    if dispatch.barriers.has_partial:
+        for allocation, cells in shared_accesses(context).items():
+            for one, other in left_unordered(cells, barrier_order_of(context, allocation)):
+                races = _conflict(cells, one, other)
+                found.append((allocation, pairs_between(context, cells, one[races], other[races])))
     sites = sites_of(dispatch)
     for allocation in distinct(sites.allocation[among(sites.kind, ASYNC)]).tolist():
         found += [(allocation, pairs) for pairs in _with_async_copies(context, allocation)]

@@ -16,7 +16,7 @@ from lanescope.trace.derived import derived
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.record import ATOMICS, among
-from lanescope.trace.summary import Relation, Summary, Witnesses
+from lanescope.trace.summary import Groups, Relation, Summary, Witnesses
 
 MOST_ACCESSES = 16_000_000
 """That are examined together. Of work-groups with more, only the witnesses' own bytes are."""
@@ -51,8 +51,11 @@ def unordered_detail(context: KernelContext) -> KernelContext:
     if summary is None:
         return context
     detail = detail_for(context, unordered(summary))
-    if _settles(detail, summary) or summary.groups.accesses.sum() > MOST_ACCESSES:
+    suspects = _suspect_groups(summary)
+    if _settles(detail, summary) or suspects.accesses.sum() > MOST_ACCESSES:
         return detail
+    if len(suspects) < len(summary.groups):
+        return detail_for(context, unordered(summary), suspects.group.tolist())
     return context.of(simulator.full_record(dispatch))
 
 
@@ -76,10 +79,21 @@ def count_of(witnesses: Witnesses, chosen: Bools) -> int:
     return int(most.sum())
 
 
+def _suspect_groups(summary: Summary) -> Groups:
+    """Those that may have a part in a race. Of a race between two, only the later is marked."""
+    witnesses, groups = summary.witnesses, summary.groups
+    crosses = witnesses.may_race & (witnesses.relation == Relation.GROUPS)
+    return groups if crosses.any() else groups.take(groups.has_race)
+
+
 def _settles(detail: KernelContext, summary: Summary) -> bool:
-    """A lock may order the pair that a witness describes, and not the others that it counts."""
+    """A lock, or a barrier of some lanes, may order the pair that a witness describes, and not the
+    others that it counts."""
     dispatch, witnesses = detail.dispatch, summary.witnesses
-    if len(dispatch.runs) and len(dispatch.residency) == len(summary.groups):
+    if (
+        len(dispatch.runs)
+        and np.isin(_suspect_groups(summary).group, dispatch.residency.group).all()
+    ):
         return True
     suspects = set(summary.sites.allocation[witnesses.site[witnesses.may_race]].tolist())
     return not suspects or suspects <= {

@@ -69,7 +69,8 @@ class _History:
 
     @cached_property
     def ordering(self) -> BarrierOrder:
-        return BarrierOrder(self.part, self._fence)
+        """A barrier of only some of a subgroup is left out: the rules judge what it orders."""
+        return BarrierOrder(self.part, self._fence, ignored=self.part.barriers.lanes != NONE)
 
 
 class Screening:

@@ -9,6 +9,8 @@ from lanescope.evidence.saved import SavedEvidence
 from lanescope.sim.core.layout import CAUSES
 from lanescope.sim.core.running import Core
 from lanescope.sim.interpreter.memory import bytes_at, outside_memory, stray_pointer
+from lanescope.sim.interpreter.program import Op
+from lanescope.sim.interpreter.warp_masks import absent_lanes
 from lanescope.trace.lanes import Fault, FaultKind
 from lanescope.trace.table import NONE
 from lanescope.wording import render
@@ -83,6 +85,10 @@ def _elsewhere(core: Core, row: dict[str, Any]) -> tuple[FaultKind, SavedEvidenc
         case "unassigned" | "unmet":
             guard = _detail(core, row)
             return guard.kind, guard.evidence
+        case "absent lanes":
+            missed, reached = _op(core, row["op"]), _op(core, first)
+            found = absent_lanes(core.work.program, missed, reached, same_mask=bool(second))
+            return FaultKind.WARP_MASK, found
         case "outside image" | "undefined texel":
             check = _detail(core, row)
             place = np.array([first, second], np.int64).view(np.int32)[:size].tolist()
@@ -109,7 +115,11 @@ def _elsewhere(core: Core, row: dict[str, Any]) -> tuple[FaultKind, SavedEvidenc
     return FaultKind.EVENT_MISUSE, evidence.CopyNotWaitedFor()
 
 
-def _detail(core: Core, row: dict[str, Any]) -> Any:
-    op = core.encoded.sources[row["op"]]
+def _op(core: Core, index: int) -> Op:
+    op = core.encoded.sources[index]
     assert op is not None
-    return op.detail
+    return op
+
+
+def _detail(core: Core, row: dict[str, Any]) -> Any:
+    return _op(core, row["op"]).detail

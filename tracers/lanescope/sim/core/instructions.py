@@ -11,7 +11,7 @@ from lanescope.sim.core.layout import BUILT_INS, CHANGES
 from lanescope.sim.core.numbers import Dtype, Numbers
 from lanescope.sim.interpreter.group_functions import EXCLUSIVE_SCAN, INCLUSIVE_SCAN
 from lanescope.sim.interpreter.opcodes.collectives import COMBINERS, POSITIONS, local_index
-from lanescope.sim.interpreter.program import Exchange, Op, Opcode, Role
+from lanescope.sim.interpreter.program import BLOCK_BARRIER, Exchange, Op, Opcode, Role
 from lanescope.sim.interpreter.regions import Site
 from lanescope.trace.lanes import AccessKind, FaultKind
 from lanescope.trace.table import NONE
@@ -150,8 +150,6 @@ class _Instruction:
 
     def across_lanes(self) -> Results:
         exchange: Exchange = self._op.detail
-        if exchange.name == "Unfinished":
-            return [self._emit.make(CoreOp("ballot", (self._emit.literal(0),), option=1))]
         if exchange.name == "Ballot" and self._given[0].kind == "b":
             return [self._emit.make(CoreOp("ballot", tuple(self._inputs)))]
         if self._given[:1] != self._made or exchange.cluster >> 32:
@@ -239,11 +237,15 @@ class _Instruction:
         self._emit.add(CoreOp("check_texel", (self._inputs[0],), inputs=place, option=is_outside))
         return []
 
+    def meet(self) -> Results:
+        is_barrier = self._op.detail == BLOCK_BARRIER
+        self._emit.add(CoreOp("meet", tuple(self._inputs), option=is_barrier))
+        return []
+
     def subgroup_barrier(self) -> Results:
         fence, scope = self._op.detail
-        self._emit.add(
-            CoreOp("subgroup_barrier", option=fence, size=scope, first=len(self._inputs))
-        )
+        name = "warp_barrier" if self._inputs else "subgroup_barrier"
+        self._emit.add(CoreOp(name, tuple(self._inputs), option=fence, size=scope))
         return []
 
     def async_copy(self) -> Results:
@@ -279,6 +281,7 @@ _LOWERINGS: dict[Opcode, Callable[[_Instruction], Results]] = {
     Opcode.CHECK_INDEX: _Instruction.check_index,
     Opcode.CHECK_ASSIGNED: _Instruction.check_assigned,
     Opcode.CHECK_TEXEL: _Instruction.check_texel,
+    Opcode.MEET: _Instruction.meet,
     Opcode.SUBGROUP_BARRIER: _Instruction.subgroup_barrier,
     Opcode.ASYNC_COPY: _Instruction.async_copy,
     Opcode.WAIT_EVENTS: _Instruction.wait_events,

@@ -83,6 +83,7 @@ CAUSES = (
     *("outside memory", "stray pointer", "outside array", "misaligned", "forbidden", "unwritten"),
     *("unassigned", "part of group", "part of subgroup", "arguments differ", "endless wait"),
     *("unknown event", "not waited for", "outside image", "undefined texel", "unmet"),
+    "absent lanes",
 )
 
 _ROWS: dict[str, list[tuple[str, Any]]] = {
@@ -116,7 +117,7 @@ _ROWS: dict[str, list[tuple[str, Any]]] = {
     ],
     "accesses": _fields("u4", "lane offset"),
     "values": [("byte", "u1")],
-    "barriers": _fields("i8", "step code group subgroup fence memory_scope"),
+    "barriers": _fields("i8", "step code group subgroup fence memory_scope lanes"),
     "async_copies": _fields("i8", "step group waited_step code event mark"),
 }
 ROWS = {name: np.dtype(fields) for name, fields in _ROWS.items()}

@@ -55,7 +55,6 @@ class MachineCode:
             for each in reversed(graph.values)
             if each.name == "across_lanes"
             and program.symbols.steps[each.code].instruction.op == "OpFunctionCall"
-            and each.detail.name != "Unfinished"
         }
         self.issued, self.runs = (self._by_segment(n) for n in (counters.issued, counters.runs))
         self.trips = {loop: self._trips(loop) for loop in self.flow.loops}

@@ -122,6 +122,7 @@ class Executor:
         match segment.exit:
             case Exit.FINISH:
                 self._machine.residents.finish(lanes)
+                self._machine.warp_masks.forget(lanes)
                 self._release(self._waits.release(self.steps))
                 self._admit()
             case Exit.BARRIER | Exit.COLLECTIVE:

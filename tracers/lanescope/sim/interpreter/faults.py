@@ -59,7 +59,8 @@ class Faults:
         if not halt_later:
             self.halt_if_due()
 
-    def halt_if_due(self) -> None:
+    def halt_if_due(self, step: int = 0) -> None:
+        """At the fault's step, or at a later `step` if only that has shown it to be one."""
         if self._halt and self.found:
             first = next(iter(self.found.values()))
-            raise Stop(first.step, HaltedAtFault(first.kind.value))
+            raise Stop(max(first.step, step), HaltedAtFault(first.kind.value))

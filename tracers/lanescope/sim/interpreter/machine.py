@@ -13,6 +13,7 @@ from lanescope.sim.interpreter.recorder import BarrierLog
 from lanescope.sim.interpreter.regions import Region
 from lanescope.sim.interpreter.registers import RegisterFile
 from lanescope.sim.interpreter.residents import LaneSet, Now, Residents
+from lanescope.sim.interpreter.warp_masks import WarpMasks
 from lanescope.sim.operations.operation import Function, Value
 
 Action = Callable[[], None]
@@ -32,6 +33,7 @@ class Machine:
         self.regions: dict[int, Region] = {}  # by number; for whoever made the machine to fill
         self.memory = Memory(self.regions, self.now, self.faults)
         self.copier = Copier(self.memory, self.now, self.faults)
+        self.warp_masks = WarpMasks(program, self.now, self.faults)
         self.barrier_log = BarrierLog()
         self.printed = bytearray()
         self.needed: Iterable[int] | None = None  # as `switch_to` was last told

@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 
 Registers = tuple[int, ...]
 
+BLOCK_BARRIER = "__syncthreads"
+
 
 class Opcode(Enum):
     """Each comment gives the inputs, and after a semicolon the `Op.detail`."""
@@ -72,7 +74,8 @@ class Opcode(Enum):
     RESOLVE = auto()  # a pointer and the base of its access chain: see `opcodes.pointers`
     CHECK_ASSIGNED = auto()  # whether a value is defined, or a mask or assertion holds; a `Guard`
     CHECK_TEXEL = auto()  # whether all is well, the coordinates and the level; a `TexelCheck`
-    SUBGROUP_BARRIER = auto()  # true, if only a part need come; its fence and memory scope
+    MEET = auto()  # the mask of a warp function of CUDA's; its name, or `BLOCK_BARRIER`
+    SUBGROUP_BARRIER = auto()  # the lanes that it orders, unless all must come; its fence and scope
     ASYNC_COPY = auto()  # as `Copier.start`; a `Site`, and whether the source is strided
     WAIT_EVENTS = auto()  # their count, and a pointer to them
     PRINTF = auto()  # the operands' components; their types

@@ -182,9 +182,10 @@ class BarrierLog:
         self._releases = ColumnLog(np.int64)  # step, code, fence, memory scope and how many rows
         self._groups = ColumnLog(np.uint32)
         self._subgroups = ColumnLog(np.int64)
+        self._lanes = ColumnLog(np.int64)
 
     def clear(self) -> None:
-        for log in (self._releases, self._groups, self._subgroups):
+        for log in (self._releases, self._groups, self._subgroups, self._lanes):
             log.clear()
 
     def flush(self) -> int:
@@ -199,11 +200,13 @@ class BarrierLog:
         ordering: tuple[int, int],
         groups: NDArray[Any],
         subgroups: NDArray[Any] | None = None,
+        lanes: NDArray[Any] | None = None,
     ) -> None:
         """`ordering` is the fence and its memory scope."""
         self._releases.pending += (step, code, *ordering, len(groups))
         self._groups.extend(groups)
         self._subgroups.extend(np.full(len(groups), NONE) if subgroups is None else subgroups)
+        self._lanes.extend(np.full(len(groups), NONE) if lanes is None else lanes)
 
     def table(self) -> Barriers:
         releases = self._releases.column().reshape(-1, 5)
@@ -215,4 +218,5 @@ class BarrierLog:
             memory_scope=scope,
             group=self._groups.column(),
             subgroup=self._subgroups.column(),
+            lanes=self._lanes.column(),
         )

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 
 from lanescope.spirv import grammar
 from lanescope.spirv.cuda.calls import CudaFunctionWriter
-from lanescope.spirv.cuda.exits import exit_at_once
 from lanescope.spirv.llvm.debug import DebugInfo, Place
 from lanescope.spirv.llvm.failures import refusing_odd_text
 from lanescope.spirv.llvm.ir import Function, Global, Unit, Value
@@ -28,7 +27,6 @@ def translate(ir: str, places: Sequence[Place], source: str, named: str = "") ->
     names = _kernel_names(unit, debug, named)
     functions: dict[str, Function] = {}
     reached = [_reached(unit, kernel, functions) for kernel in names]
-    exit_at_once([functions[symbol] for symbol in names], debug, source)
     debug.kernel_names = {functions[symbol].description: name for symbol, name in names.items()}
     variables = Variables(writer, debug, reached, source)
     storages = {each.name: storage_of(each) for found in reached for each in found}

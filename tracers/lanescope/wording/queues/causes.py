@@ -155,7 +155,7 @@ def _kernel_coverage(coverage: evidence.KernelCoverage, dialect: Dialect) -> Wor
     if coverage.locks_not_judged:
         launches = counted(coverage.locks_not_judged, "launch is", "launches are")
         sentences.append(
-            f"{launches} too large to check every access that atomics may order, and only the "
-            "first of each line were: try a smaller launch."
+            f"{launches} too large to check every access that atomics or a part of a warp may "
+            "order, and only the first of each line were: try a smaller launch."
         )
     return Words(" ".join(sentences))

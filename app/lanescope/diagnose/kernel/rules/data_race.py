@@ -22,6 +22,7 @@ from lanescope.diagnose.kernel.spirv_facts import MemoryOrder, spirv_facts
 from lanescope.diagnose.kernel.witnesses import count_of, unordered_detail
 from lanescope.evidence import Caveat
 from lanescope.evidence.kernel import CountedAtLeast
+from lanescope.evidence.kernel_faults import MayMeetElsewhere
 from lanescope.evidence.kernel_races import (
     Atomics,
     AtomicsMayOrder,
@@ -145,6 +146,8 @@ def _finding(context: KernelContext, allocation: int, pairs: Pairs, order: Atomi
         caveats = [MayBeFirstGuess()]
     if context.is_local(allocation) or context.has_barriers:
         caveats += context.group_size_caveats()
+    if first.subgroup == second.subgroup and context.has_calls_apart:
+        caveats.append(MayMeetElsewhere())
     if not context.sees_every_access:
         caveats.append(CountedAtLeast())
     return context.finding(
@@ -216,6 +219,8 @@ def _why_unordered(
     barrier = WeakBarrier(line=context.dispatch.code.line_of(barriers.code[row]), spaces=spaces)
     if barriers.subgroup[row] != NONE and first.subgroup != second.subgroup:
         return WhyUnordered.SUBGROUP_BARRIER, barrier
+    if barriers.lanes[row] != NONE:
+        return WhyUnordered.PARTIAL_BARRIER, barrier
     if not fence & context.fence_for(allocation):
         return WhyUnordered.OTHER_FENCE, barrier
     return WhyUnordered.NARROW_SCOPE, barrier

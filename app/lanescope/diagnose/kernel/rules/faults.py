@@ -71,16 +71,13 @@ def _packed_vectors(context: KernelContext, fault: Fault) -> kernel_faults.Packe
 
 
 def _may_meet_elsewhere(context: KernelContext, fault: Fault) -> bool:
-    """The first lanes at the two calls are of one warp, and are not the same lanes."""
-    if not isinstance(fault.evidence, kernel_faults.BadMask) or fault.evidence.lacks_caller:
-        return False
-    width = context.geometry.width
-    return any(
-        other.evidence == fault.evidence
-        and other.lanes[0] != fault.lanes[0]
-        and other.lanes[0] // width == fault.lanes[0] // width
-        for other in context.dispatch.faults
-    )
+    """Whether the fault may come only of our running calls apart, which puts a warp out of step."""
+    match fault.evidence:
+        case kernel_faults.BadMask(lacks_caller=False):
+            return context.has_calls_apart
+        case kernel_faults.UndefinedValue(operation="shuffle"):
+            return context.has_calls_apart
+    return False
 
 
 def _has_use(fault: Fault) -> bool:

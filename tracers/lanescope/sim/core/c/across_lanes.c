@@ -110,26 +110,12 @@ void run_read_lane(Core *core, const Op *op) {
     target->varies = true;
 }
 
-// Those that are running, and those that are parked.
-static u64 unfinished_lanes(const Core *core, u32 subgroup) {
-    const Parking *parkings[] = {&core->ready, &core->waiting, &core->released,
-                                 &core->spinners.lanes, &core->spinners.held};
-    u64 bits = subgroup_mask(core, core->now.masks, subgroup);
-    for (size_t which = 0; which < sizeof parkings / sizeof parkings[0]; which++) {
-        const Parking *parking = parkings[which];
-        for (u32 place = 0; place < parking->count; place++)
-            bits |=
-                subgroup_mask(core, parked_at(core, parking, parking->segments[place]), subgroup);
-    }
-    return bits;
-}
-
 void run_ballot(Core *core, const Op *op) {
     Register *target = &core->registers[op->target];
     u32 width = (u32)core->launch.width;
     for (u32 start = 0; start < core->lanes_per_group; start += width) {
-        u64 bits = op->option ? unfinished_lanes(core, start / width) : 0;
-        for (u32 lane = start; !op->option && lane < start + width; lane++)
+        u64 bits = 0;
+        for (u32 lane = start; lane < start + width; lane++)
             if (has_lane(core->now.masks, lane) && value_in(&core->registers[op->a], 4, lane))
                 bits |= 1ULL << (lane - start);
         for (u32 lane = start; lane < start + width; lane++)

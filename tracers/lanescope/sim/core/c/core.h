@@ -35,11 +35,13 @@ typedef double f64;
     X(copy)           /* c bytes from b to a */                                                    \
     X(async_copy)     /* target = an event; the list is target, source, count, stride, event */    \
     X(wait_events)    /* a events at b */                                                          \
-    X(subgroup_barrier) /* fence `option`, memory scope `size`; `first` if a part may come */      \
+    X(subgroup_barrier) /* fence `option`, memory scope `size` */                                  \
+    X(warp_barrier)     /* likewise, among the lanes in a */                                       \
+    X(meet)      /* at a warp function with the mask a; `option` if at a work-group barrier */     \
     X(reduce)    /* target = a's of `size` by change `option`; identity b; c if work-group */      \
     X(scan)      /* likewise; `first` if a lane's own is left out */                               \
     X(read_lane) /* target = a, of `size`, from position b; c if work-group */                     \
-    X(ballot)    /* target = the bits a of the subgroup; with `option`, its unfinished lanes */    \
+    X(ballot)    /* target = the bits a of the subgroup */                                         \
     X(call)      /* the list is `option` inputs, then outputs */
 
 typedef struct {
@@ -192,7 +194,7 @@ typedef struct {
 } AccessRow;
 
 typedef struct {
-    i64 step, code, group, subgroup, fence, memory_scope;
+    i64 step, code, group, subgroup, fence, memory_scope, lanes;
 } BarrierRow;
 
 typedef struct {

@@ -74,6 +74,12 @@ ALWAYS_INLINE bool run_ops(Core *core, const Op *op, const Op *end) {
         case OP_subgroup_barrier:
             run_subgroup_barrier(core, op);
             break;
+        case OP_warp_barrier:
+            run_warp_barrier(core, op);
+            break;
+        case OP_meet:
+            run_meet(core, op);
+            break;
         case OP_reduce:
         case OP_scan:
             run_reduction(core, op);

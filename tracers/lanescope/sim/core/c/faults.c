@@ -7,6 +7,7 @@ static const u8 kind_of[CAUSES] = {
     [FORBIDDEN] = 2,        [UNWRITTEN] = 3,        [UNASSIGNED] = 3,      [PART_OF_GROUP] = 4,
     [PART_OF_SUBGROUP] = 4, [ARGUMENTS_DIFFER] = 4, [ENDLESS_WAIT] = 5,    [UNKNOWN_EVENT] = 6,
     [NOT_WAITED_FOR] = 6,   [OUTSIDE_IMAGE] = 0,    [UNDEFINED_TEXEL] = 7, [UNMET] = 8,
+    [ABSENT_LANES] = 8,
 };
 
 Fault fault_at(const Core *core, const Op *op, Cause cause) {

@@ -25,6 +25,8 @@ void make_groups(Core *core) {
     }
     for (int axis = 0; axis < 3; axis++)
         core->local_ids[axis] = allocate(core, lanes, sizeof(u64));
+    core->missed = allocate(core, lanes, sizeof(Missed));
+    core->has_missed = allocate(core, subgroups, sizeof(u32));
     core->lane_list = allocate(core, lanes, sizeof(u32));
     core->zero_offsets = allocate(core, lanes, sizeof(u32));
     core->present = allocate(core, blocks, sizeof(u32));
@@ -84,6 +86,7 @@ void start_group(Core *core) {
     core->work = core->stepless = 0;
     core->has_parted = false;
     memset(core->diverged, 0, core->subgroups_per_group);
+    memset(core->has_missed, 0, core->subgroups_per_group * sizeof(u32));
     place_group(core, group);
     find_present_lanes(core);
     reset_regions(core);

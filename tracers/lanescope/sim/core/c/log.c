@@ -4,7 +4,7 @@
 enum { RECENT_SETS = 1024 };
 
 // What a row takes in the tables of lanescope.trace.lanes, which a size budget counts.
-enum { RUN_BYTES = 36, MASK_BYTES = 12, BATCH_BYTES = 39, ACCESS_BYTES = 8, BARRIER_BYTES = 26 };
+enum { RUN_BYTES = 36, MASK_BYTES = 12, BATCH_BYTES = 39, ACCESS_BYTES = 8, BARRIER_BYTES = 34 };
 
 // A set that comes round again mostly gets its old row.
 static i64 log_lane_set(Core *core) {
@@ -44,12 +44,13 @@ void log_run(Core *core, const Segment *segment) {
     core->log_bytes += RUN_BYTES;
 }
 
-void log_barrier(Core *core, i64 step, u32 code, i64 subgroup, u32 fence, u32 scope) {
+void log_barrier(Core *core, i64 step, u32 code, i64 subgroup, u32 fence, u32 scope, i64 lanes) {
     if (!core->is_logging || !core->launch.logs_barriers)
         return;
     i64 group = core->group->group;
     i64 number = subgroup == NONE ? NONE : group * core->subgroups_per_group + subgroup;
-    *APPEND(core, barriers, BarrierRow) = (BarrierRow){step, code, group, number, fence, scope};
+    *APPEND(core, barriers, BarrierRow) =
+        (BarrierRow){step, code, group, number, fence, scope, lanes};
     core->log_bytes += BARRIER_BYTES;
 }
 

@@ -88,7 +88,8 @@ typedef enum {
     NOT_WAITED_FOR,
     OUTSIDE_IMAGE,
     UNDEFINED_TEXEL,
-    UNMET, // an assertion, or what a warp function asks of its mask
+    UNMET, // an assertion, or a warp function's mask that lacks its caller
+    ABSENT_LANES,
     CAUSES
 } Cause;
 
@@ -154,6 +155,13 @@ typedef struct {
     Table ones, hashed;
 } Scratch;
 
+// The first warp function that named a lane in its absence.
+typedef struct {
+    const Op *op;
+    i64 step;
+    u32 mask, callers; // the bits of those that named it
+} Missed;
+
 #define TABLE_FIELD(name, Row) Table name;
 
 // There is one for a whole run, so its fields lie by subject.
@@ -179,6 +187,8 @@ struct Core { // NOLINT(clang-analyzer-optin.performance.Padding)
     u8 *present_in, *diverged;   // by subgroup
     u32 unfinished, waiting_count;
     bool has_parted;
+    Missed *missed;  // by lane
+    u32 *has_missed; // by subgroup: the lanes for which that holds
 
     // The run: row `n` of the code is running as step `base + n`.
     Lanes now;
@@ -298,6 +308,10 @@ void run_built_in(Core *core, const Op *op);
 const Segment *take_lanes(Core *core);                    // NULL once the work-group has finished
 const Segment *leave(Core *core, const Segment *segment); // NULL unless the lanes go straight on
 void run_subgroup_barrier(Core *core, const Op *op);
+void run_warp_barrier(Core *core, const Op *op);
+
+// warp_masks.c
+void run_meet(Core *core, const Op *op);
 
 // spinning.c
 void make_spinners(Core *core);
@@ -390,4 +404,4 @@ void run_check_texel(Core *core, const Op *op);
 
 // log.c
 void log_run(Core *core, const Segment *segment);
-void log_barrier(Core *core, i64 step, u32 code, i64 subgroup, u32 fence, u32 scope);
+void log_barrier(Core *core, i64 step, u32 code, i64 subgroup, u32 fence, u32 scope, i64 lanes);

@@ -74,7 +74,7 @@ static void report_parting(Core *core, const Segment *segment, const u32 *arrive
 
 static void pass_barrier(Core *core, const Segment *segment) {
     log_barrier(core, (i64)core->state.steps, last_code(segment), NONE, segment->fence,
-                segment->scope);
+                segment->scope, NONE);
     order_accesses(core, NONE, segment->fence, segment->scope);
 }
 
@@ -183,9 +183,9 @@ void run_subgroup_barrier(Core *core, const Op *op) {
         u64 mask = subgroup_mask(core, core->now.masks, subgroup);
         if (!mask)
             continue;
-        log_barrier(core, fault.step, op->code, subgroup, op->option, op->size);
+        log_barrier(core, fault.step, op->code, subgroup, op->option, op->size, NONE);
         order_accesses(core, subgroup, op->option, op->size);
-        if (op->first || __builtin_popcountll(mask) == core->present_in[subgroup])
+        if (__builtin_popcountll(mask) == core->present_in[subgroup])
             continue;
         if (!count) {
             fault.size = __builtin_popcountll(mask);
@@ -195,4 +195,22 @@ void run_subgroup_barrier(Core *core, const Op *op) {
             guilty[count++] = subgroup * (u32)core->launch.width + (u32)__builtin_ctzll(mask);
     }
     report_fault(core, fault, guilty, count);
+}
+
+// Each set of members is logged for its first lane. The shadow has one clock for a whole subgroup,
+// so a barrier of only some lanes orders nothing there, and the rules judge its witnesses.
+void run_warp_barrier(Core *core, const Op *op) {
+    const u32 *lanes = running_lanes(core);
+    advance_clock(core);
+    for (u32 place = 0; place < core->now.count; place++) {
+        u32 lane = lanes[place], subgroup = core->subgroup_of[lane];
+        u32 members = (u32)value_in(&core->registers[op->a], 4, lane);
+        if ((members & -members) != 1U << (lane - subgroup * core->launch.width))
+            continue;
+        bool is_whole = __builtin_popcount(members) == core->present_in[subgroup];
+        log_barrier(core, step_of(core, op), op->code, subgroup, op->option, op->size,
+                    is_whole ? NONE : (i64)members);
+        if (is_whole)
+            order_accesses(core, subgroup, op->option, op->size);
+    }
 }

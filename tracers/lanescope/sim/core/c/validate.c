@@ -61,6 +61,9 @@ static bool is_valid_op(const Program *program, const Launch *launch, const Op *
     case OP_wait_events:
     case OP_subgroup_barrier:
         return true;
+    case OP_warp_barrier:
+    case OP_meet:
+        return launch->width <= 32;
     case OP_check_texel:
         return op->count <= 4 && list_bytes(program, op, op->count);
     case OP_load:

@@ -13,7 +13,7 @@ from lanescope.sim.interpreter.decode import atomics
 from lanescope.sim.interpreter.decode.builder import BOOL, Builder
 from lanescope.sim.interpreter.decode.formulas import type_of_dtype
 from lanescope.sim.interpreter.opcodes.collectives import MASK
-from lanescope.sim.interpreter.program import Exchange, Guard, Opcode
+from lanescope.sim.interpreter.program import BLOCK_BARRIER, Exchange, Guard, Opcode
 from lanescope.spirv.instruction import CannotRun
 from lanescope.spirv.module import NOT_COVERED, Instruction
 from lanescope.trace.errors import InputError
@@ -46,8 +46,11 @@ def lower_call(builder: Builder, instruction: Instruction, name: str) -> bool:
     return True
 
 
-def is_warp_function(name: str) -> bool:
-    return name in _WARP_FUNCTIONS
+def meet_at_barrier(builder: Builder) -> None:
+    """Lanes that missed a warp function must not come to a barrier of the block."""
+    if builder.module.is_cuda and builder.dispatch.geometry.width <= _MOST_LANES:
+        everyone = builder.constant(_WORD.type(0xFFFFFFFF))
+        builder.act(Opcode.MEET, [everyone], detail=BLOCK_BARRIER)
 
 
 def _demand(builder: Builder, holds: int, failure: faults.AssertionFailed | faults.BadMask) -> None:
@@ -100,23 +103,19 @@ class _Warp:
         return self._lanes("Ballot", self._builder.constant(np.True_))
 
     def _members(self, mask: int) -> int:
-        """The lanes that take part. Any other that the mask names must have exited."""
+        """The lanes that take part. Any other that the mask names must go on to exit."""
+        failure = faults.BadMask(function=self._function, lacks_caller=True)
+        _demand(self._builder, self._has(mask, self._lane()), failure)
         members = self._compute("OpBitwiseAnd", mask, self.active())
-        awaited = self._compute("OpBitwiseAnd", mask, self._lanes("Unfinished"))
-        for holds, fault in (
-            (self._has(mask, self._lane()), "caller"),
-            (self._compute("OpIEqual", members, awaited), "absent"),
-        ):
-            failure = faults.BadMask(function=self._function, lacks_caller=fault == "caller")
-            _demand(self._builder, holds, failure)
+        self._builder.act(Opcode.MEET, [mask], detail=self._function)
         return members
 
     def synchronise(self, mask: int) -> int:
         builder = self._builder
-        self._members(mask)
+        members = self._members(mask)
         builder.mark(CodeKind.BARRIER)
         detail = (Fence.LOCAL | Fence.GLOBAL, Scope.WORK_GROUP)
-        builder.act(Opcode.SUBGROUP_BARRIER, [builder.constant(np.True_)], detail=detail)
+        builder.act(Opcode.SUBGROUP_BARRIER, [members], detail=detail)
         builder.cut()
         return NONE
 

@@ -22,7 +22,6 @@ from lanescope.sim.interpreter.decode import (
 )
 from lanescope.sim.interpreter.decode.arithmetic import lower_pure
 from lanescope.sim.interpreter.decode.builder import Builder, Handler
-from lanescope.sim.interpreter.decode.early_returns import EarlyReturns
 from lanescope.sim.interpreter.decode.flow import Edge, Frame, Node, Step, flow_graph
 from lanescope.sim.interpreter.decode.images import instructions as images
 from lanescope.sim.interpreter.decode.order import ordered
@@ -67,8 +66,7 @@ _AT_MODULE_SCOPE = {
 def decode(module: Module, dispatch: Dispatch) -> Program:
     """Of the dispatch it reads how it was launched, and its code table if it has one already."""
     kernel = Frame(module.entry_point(dispatch.kernel).function)
-    nodes = flow_graph(module, kernel)
-    nodes = ordered(nodes, EarlyReturns(module, kernel, nodes))
+    nodes = ordered(flow_graph(module, kernel))
     if len(dispatch.code):
         nodes = as_recorded(nodes, dispatch.code)
     escaped: set[tuple[Frame | None, int]] = set()

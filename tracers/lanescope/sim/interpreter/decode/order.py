@@ -7,21 +7,18 @@ merge instructions, and file order will not do: compilers put loop bodies after 
 import heapq
 from collections import Counter
 
-from lanescope.sim.interpreter.decode.early_returns import EarlyReturns
 from lanescope.sim.interpreter.decode.flow import Node
 from lanescope.trace.errors import InputError
 
 MAX_LOOP_DEPTH = 100
 
 
-def ordered(nodes: list[Node], returns: EarlyReturns) -> list[Node]:
+def ordered(nodes: list[Node]) -> list[Node]:
     """Also closes each loop with an empty node, where lanes that `continue` wait for the rest."""
-    return _order(nodes, {node: index for index, node in enumerate(nodes)}, returns, 0)
+    return _order(nodes, {node: index for index, node in enumerate(nodes)}, 0)
 
 
-def _order(
-    nodes: list[Node], position: dict[Node, int], returns: EarlyReturns, depth: int
-) -> list[Node]:
+def _order(nodes: list[Node], position: dict[Node, int], depth: int) -> list[Node]:
     """`nodes[0]` is the entry, and none of `nodes` leads back to it.
 
     It sorts the strongly connected components, by `position` in the file where there is a choice.
@@ -29,7 +26,7 @@ def _order(
     """
     if depth > MAX_LOOP_DEPTH:
         raise InputError(f"the kernel's loops are nested over {MAX_LOOP_DEPTH} deep")
-    components = returns.kept_in_loops(_components(nodes))
+    components = _components(nodes)
     component_of = {node: index for index, members in enumerate(components) for node in members}
     leads_to = [
         [
@@ -41,22 +38,21 @@ def _order(
         for index, members in enumerate(components)
     ]
     blockers = Counter(index for targets in leads_to for index in targets)
-    result, ready = [], [(True, 0, component_of[nodes[0]])]
+    result, ready = [], [(0, component_of[nodes[0]])]
     while ready:
-        *_, index = heapq.heappop(ready)
+        _, index = heapq.heappop(ready)
         members = components[index]
         start = members[0]
         if len(members) > 1 or start in start.successors:
             end = Node(successors=[start], loop_start=start)
             for node in members:
                 node.successors = [end if each is start else each for each in node.successors]
-            members = [*_order(members, position, returns, depth + 1), end]
+            members = [*_order(members, position, depth + 1), end]
         result += members
         for target in leads_to[index]:
             blockers[target] -= 1
             if not blockers[target]:
-                entry = components[target][0]
-                heapq.heappush(ready, (entry not in returns.first, position[entry], target))
+                heapq.heappush(ready, (position[components[target][0]], target))
     return result
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from lanescope.sim.interpreter.decode.builder import POINTER, Builder, Handler
+from lanescope.sim.interpreter.decode.cuda import meet_at_barrier
 from lanescope.sim.interpreter.decode.pointers import resolved, widened
 from lanescope.sim.interpreter.program import Exit, Opcode
 from lanescope.sim.interpreter.regions import Site, cell_dtype
@@ -22,6 +23,7 @@ def scope_of(builder: Builder, value: int) -> Scope:
 def for_whole_group(builder: Builder) -> Iterator[None]:
     """Operations added in here run once all of a work-group has arrived, for all of it."""
     builder.mark(CodeKind.COLLECTIVE)
+    meet_at_barrier(builder)
     builder.cut(Exit.COLLECTIVE)
     yield
     builder.cut()
@@ -51,6 +53,7 @@ def _control_barrier(builder: Builder, instruction: Instruction) -> None:
     memory_scope = scope_of(builder, memory) if known else Scope.WORK_GROUP
     builder.mark(CodeKind.BARRIER)
     if scope_of(builder, waiting) >= Scope.WORK_GROUP:
+        meet_at_barrier(builder)
         ended = builder.cut(Exit.BARRIER)
         ended.fence, ended.memory_scope = fence, memory_scope
     else:

@@ -38,6 +38,7 @@ _BINDERS: dict[Opcode, Callable[["Machine", Op], Function]] = {
     Opcode.RESOLVE: pointers.bind_resolve,
     Opcode.CHECK_ASSIGNED: transfers.bind_assignment_check,
     Opcode.CHECK_TEXEL: transfers.bind_texel_check,
+    Opcode.MEET: synchronisation.bind_meet,
     Opcode.SUBGROUP_BARRIER: synchronisation.bind_subgroup_barrier,
     Opcode.ASYNC_COPY: synchronisation.bind_async_copy,
     Opcode.WAIT_EVENTS: synchronisation.bind_wait_events,

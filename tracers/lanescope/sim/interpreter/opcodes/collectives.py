@@ -150,20 +150,11 @@ def _query_ballot(
     return BALLOT_QUERIES[exchange.name](mask, groups.position.astype(np.uint64), *given, *how)
 
 
-def _unfinished(_: Exchange, groups: GroupLanes) -> Value:
-    """The bits of a subgroup's lanes that have not exited, whether or not they are running."""
-    by_subgroup = groups.lanes.residents.unfinished.reshape(-1, groups.size)
-    own = by_subgroup[groups.lanes.physical[groups.is_first] // groups.size]
-    masks = own @ (_ONE << np.arange(groups.size, dtype=MASK))
-    return masks[np.cumsum(groups.is_first) - 1]
-
-
 _FUNCTIONS: dict[str, Function] = {
     **dict.fromkeys(COMBINERS, _combine),
     **dict.fromkeys(POSITIONS, _read),
     **dict.fromkeys(BALLOT_QUERIES, _query_ballot),
     "AllEqual": _all_equal,
-    "Unfinished": _unfinished,
     "Elect": lambda _, groups: groups.is_first,
     "Ballot": lambda _, groups, predicate: groups.ballot(predicate),
 }
