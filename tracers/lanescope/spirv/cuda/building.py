@@ -1,7 +1,6 @@
 """Compiles a file again and again, each time without the host code that clang found fault with."""
 
 import re
-import time
 from collections.abc import Callable
 from itertools import accumulate
 from typing import NamedTuple
@@ -9,7 +8,7 @@ from typing import NamedTuple
 from lanescope.spirv.cuda.coverage import left_out
 from lanescope.spirv.cuda.host_code import File, Piece
 from lanescope.spirv.llvm.debug import Place
-from lanescope.spirv.tools import TIMEOUT_S, Finished
+from lanescope.spirv.tools import Finished
 from lanescope.trace.errors import InputError
 
 TEXT_NAME = "source"  # under which clang is to be given the preprocessed text
@@ -41,8 +40,7 @@ class Build:
 
     def device_code(self) -> str:
         """LLVM's text. Raises InputError with the errors in the device code."""
-        deadline = time.monotonic() + TIMEOUT_S
-        while time.monotonic() < deadline:
+        while True:  # Each round takes something out, or raises.
             text = self._file.text()
             finished = self._compile(text.encode("latin-1").decode(errors="replace"))
             if not finished.returncode:
@@ -53,7 +51,6 @@ class Build:
             starts = [0, 0, *accumulate(len(line) + 1 for line in text.split("\n"))]
             around = [self._file.pieces_at(starts[e.line] + e.column - 1) for e in errors]
             self._mend(list(zip(errors, around, strict=True)))
-        raise InputError(f"its kernels were not parted from its host code in {TIMEOUT_S} s")
 
     def _mend(self, errors: _Errors) -> None:
         """The host's errors come first, for the device's may follow from them."""

@@ -13,6 +13,7 @@ from lanescope.spirv.module import Module, bare_name
 from lanescope.spirv.reader import read_module
 from lanescope.spirv.toolchain import Toolchain, Unit
 from lanescope.spirv.tools import Finished
+from lanescope.spirv.watchdog import bounded
 from lanescope.trace.errors import InputError
 
 _INCLUDE = Path(__file__).parent / "include"
@@ -47,6 +48,7 @@ _LENIENCIES = {
 }
 
 
+@bounded()
 def compile_cuda(
     toolchain: Toolchain, source: str, name: str, options: str, folder: Path | None, instance: str
 ) -> Module:

@@ -13,7 +13,7 @@ _TOKEN = re.compile(
     r"""R"([^(\s]*)\((?s:.*?)\)\1"|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\.?\d[\w.']*|\w+"""
     r"|::|->|[-+*/%&|^=!]=|<=|(?<!>)>=|\S"
 )
-_CONFIGURATION = re.compile(r"(?<!operator)<<\s*<[^;{}]{3,}?>>\s*>(?=\s*\()")
+_CONFIGURATION = re.compile(r"(?<!operator)<<\s*<[^;{}]{3,2000}?>>\s*>(?=\s*\()")
 _DEVICE = frozenset({"__global__", "__device__", "__shared__", "__constant__"})
 _CLASSES = frozenset({"struct", "class", "union"})
 _ATTRIBUTES = frozenset({"__attribute__", "__declspec", "alignas", "decltype", "noexcept"})
@@ -45,11 +45,10 @@ class Piece:
 class File:
     def __init__(self, text: str, *, keep_launches: bool) -> None:
         self._text = _CONFIGURATION.sub(_plain_configuration, text)
-        found = list(_TOKEN.finditer(self._text))
-        self._words = [each[0] for each in found] + [""]
-        self._spans = [each.span() for each in found]
+        self._spans = [each.span() for each in _TOKEN.finditer(self._text)]
+        self._words = [self._text[start:end] for start, end in self._spans] + [""]
         self._closers = _closers(self._words)
-        self.declarations = list(self._declarations(0, len(found), in_template=False))
+        self.declarations = list(self._declarations(0, len(self._spans), in_template=False))
         self._shown: list[tuple[int, int, Piece]] = []
         self._take_out_functions(keep_launches)
         for each in self.declarations:
@@ -201,12 +200,13 @@ class File:
             launchers |= {each.name for each in more if each.is_template}
         # A kernel that calls a host function should be told so, and not that there is none.
         called = {w for e in every if e.is_device for w in self._words[e.start : e.end]}
+        outermost = set(self.declarations)
         for each in hosts:
             closed = self._after(each.parameters)
             if each in kept:
                 each.parts += self._parameters(each.parameters + 1, closed - 1)
                 each.parts += self._statements(each.body + 1, each.end - 1, launchers)
-            elif each.name in called or each not in self.declarations:
+            elif each.name in called or each not in outermost:
                 ends = (n for n in self._outermost(closed, each.body) if self._words[n] == ":")
                 each.parts.append(Piece(next(ends, each.body), each.end, replaced="{}"))
             else:

@@ -58,7 +58,7 @@ def _kernel_names(unit: Unit, debug: DebugInfo, named: str) -> dict[str, str]:
 
 def _reached(unit: Unit, kernel: str, functions: dict[str, Function]) -> list[Global]:
     """The variables that a kernel can reach. Its functions are added to `functions`."""
-    found, names = [], [kernel]
+    found, names, seen = [], [kernel], {kernel}
     for name in names:  # which grows
         if unit.has_body(name):
             if name not in functions:
@@ -72,7 +72,8 @@ def _reached(unit: Unit, kernel: str, functions: dict[str, Function]) -> list[Gl
             used = list(_variables_in(unit, [variable.initial] if variable.initial else []))
         else:
             continue
-        names += [each for each in dict.fromkeys(used) if each not in names]
+        names += [each for each in dict.fromkeys(used) if each not in seen]
+        seen.update(used)
     return found
 
 

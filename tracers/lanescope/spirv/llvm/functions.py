@@ -71,9 +71,8 @@ class FunctionWriter:
         for parameter in function.parameters:
             name, source_type = parameter.name.strip('%"'), next(declared, "")
             of = code.types[parameter.name] = code.type_for(parameter.name, parameter.type)
-            leaves = list(parameter.by_value.leaves()) if parameter.by_value else []
-            if function.is_kernel and self._is_split([leaf for _, _, leaf in leaves]):
-                for offset, path, leaf in leaves:
+            if function.is_kernel and parameter.by_value and self._is_split(parameter.by_value):
+                for offset, path, leaf in parameter.by_value.leaves():
                     if member := debug.scalar_at(source_type, offset):
                         leaf = pointer_to(BYTE, "CrossWorkgroup") if leaf == POINTER else leaf
                         found[result := writer.new_id()] = leaf
@@ -92,8 +91,8 @@ class FunctionWriter:
             self._describe_parameters(function_name, described)
         return found
 
-    def _is_split(self, leaves: list[Type]) -> bool:
-        return POINTER in leaves
+    def _is_split(self, struct: Type) -> bool:
+        return POINTER in struct.walk()
 
     def _as_its_variable(self, parameter: Parameter) -> Type:
         held = self._code.pointers.held_by(self._function, f"{parameter.name}.addr", POINTER)

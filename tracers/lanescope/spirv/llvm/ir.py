@@ -66,7 +66,7 @@ class Type(NamedTuple):
         if self.kind == "vector":
             return (1 << (self.length - 1).bit_length()) * self.parts[0].size
         if self.kind == "struct":
-            end = self.offsets[-1] + self.parts[-1].size if self.parts else 0
+            end = self._layout()[1]
             return end + -end % self.alignment
         if self.kind in ("pointer", "opaque"):
             return 8
@@ -75,11 +75,15 @@ class Type(NamedTuple):
     @property
     def offsets(self) -> list[int]:
         """Of a struct's members."""
+        return self._layout()[0]
+
+    def _layout(self) -> tuple[list[int], int]:
+        """The members' offsets, and where the last ends."""
         found, end = [], 0
         for member in self.parts:
             found.append(end if self.packed else end + -end % member.alignment)
             end = found[-1] + member.size
-        return found
+        return found, end
 
     def part(self, index: int) -> "Type":
         return self.parts[index if self.kind == "struct" else 0]

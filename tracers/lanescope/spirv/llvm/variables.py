@@ -92,7 +92,7 @@ class Variables:
 
     def _has_signed_elements(self, name: str, array: Type) -> bool:
         """clang describes no variable that is only declared, so the source's words must tell."""
-        unsigned = rf"\b(unsigned|uint\w*|size_t)\b[\w\s]*\b{re.escape(name)}\s*\[\s*\]"
+        unsigned = rf"\b(unsigned|uint\w*|size_t)\b[\w\s]{{0,200}}\b{re.escape(name)}\s*\[\s*\]"
         return array.parts[0].kind == "int" and not re.search(unsigned, self._source)
 
     def constant(self, value: Value) -> int:

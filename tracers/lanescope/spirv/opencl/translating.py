@@ -19,6 +19,7 @@ from lanescope.spirv.module import FOR_SIMULATOR
 from lanescope.spirv.opencl import arithmetic, groups, images, intrinsics, synchronising
 from lanescope.spirv.opencl.calls import Call
 from lanescope.spirv.opencl.debug import OpenclDebugInfo
+from lanescope.spirv.watchdog import bounded
 
 _STORAGES = ("Function", "CrossWorkgroup", "UniformConstant", "Workgroup", "Generic")
 _BODY = "@__clang_ocl_kern_imp_"  # From clang 21 on, a kernel only calls this.
@@ -37,6 +38,7 @@ _FUNCTIONS = {
 }
 
 
+@bounded()
 @refusing_odd_text()
 def translate(ir: str) -> bytes:
     unit, writer = Unit(ir, _STORAGES), Writer()
@@ -106,7 +108,7 @@ class _FunctionWriter(FunctionWriter):
         else:
             super()._translate(each)
 
-    def _is_split(self, leaves: list[Type]) -> bool:
+    def _is_split(self, struct: Type) -> bool:
         return False
 
     def _describe_parameters(self, kernel: str, described: list[tuple[str, str]]) -> None:
