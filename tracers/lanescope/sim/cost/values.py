@@ -16,7 +16,7 @@ RUN_TIME, LANE = 1, 2
 
 ACCESSES = ("load", "store", "atomic")
 _ACCESS_NAMES = {Role.LOAD: "load", Role.STORE: "store", Role.ATOMIC: "atomic"}
-_CHECKS = (Opcode.CHECK_ASSIGNED, Opcode.CHECK_TEXEL, Opcode.MEET)  # the simulator's own, which no device runs
+_CHECKS = (Opcode.CHECK_ASSIGNED, Opcode.CHECK_TEXEL, Opcode.MEET)  # which no device runs
 _PASS_ON = (Opcode.MOVE, Opcode.CHECK_INDEX, Opcode.RESOLVE, Opcode.CAST_IF_IN)
 _DIVISIONS = {"udiv": "u", "umod": "u", "sdiv": "s", "srem": "s", "smod": "s"}
 _UNIFORM_IDS = ("Size", "Num", "Workgroup", "Offset", "WorkDim", "SubgroupId")

@@ -28,7 +28,10 @@ _EVIDENCE: dict[FaultKind, type[kernel_faults.FaultEvidence]] = {
 
 def find(context: KernelContext) -> Iterator[Finding]:
     alike: dict[tuple[FaultKind, int, int], list[Fault]] = {}
-    for fault in sorted(context.dispatch.faults, key=lambda each: each.step):
+    # A wrong mask is noticed after the undefined result that it causes at the same step.
+    for fault in sorted(
+        context.dispatch.faults, key=lambda each: (each.step, each.kind is not FaultKind.WARP_MASK)
+    ):
         key = fault.kind, int(context.line_ids[fault.code]), fault.allocation
         alike.setdefault(key, []).append(fault)
     for first, *others in alike.values():
