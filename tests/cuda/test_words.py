@@ -13,10 +13,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from lanescope.cli.main import run_command
+from lanescope.cli.main import main, run_command
 from lanescope.gui.catalogue import PAGES, VIEWS
 from lanescope.gui.headless import go_to
 from lanescope.gui.widgets import Segments
+from lanescope.trace.errors import InputError
 from lanescope.trace.file import save_trace
 from lanescope.wording.speech import Speech
 from tests.cuda.support import run
@@ -173,6 +174,24 @@ def test_the_commands_speak_cuda_of_a_cuda_trace(tmp_path, capsys, schedule):
     assert all(word in said for word in ("thread", "warp", "block", "`__syncthreads()`"))
 
 
+def test_the_users_words_come_through_the_commands(tmp_path, capsys, monkeypatch):
+    line = "dispatch[0] = threadIdx.x; // a work-group's  local memory" + ", and a unit" * 9
+    source = f"__global__ void subgroup(int *dispatch, int queue) {{\n{line}\n}}"
+    buffers = {"dispatch": {"count": 1}}
+    with pytest.raises(InputError, match=r"subgroup.*queue|queue.*subgroup"):
+        run(source, buffers=buffers)
+    path = str(tmp_path / "two groups of.lanescope")
+    save_trace(run(source, buffers=buffers, args={"queue": 1}, title="Groups"), path)
+    for command, *options in (["report"], ["origin", "dispatch[0]"]):
+        run_command([command, path, *options])
+    said = capsys.readouterr().out
+    assert said.startswith("Groups\n") and "Data race on dispatch in subgroup" in said
+    assert "threadIdx.x = 63" in said
+    assert said.count("// a work-g") == 2 and "// a block" not in said
+    monkeypatch.setattr("sys.argv", ["lanescope", "who", path, "units"])
+    assert main() == 2 and "'units'" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("ours", "cudas"),
     [
@@ -180,10 +199,14 @@ def test_the_commands_speak_cuda_of_a_cuda_trace(tmp_path, capsys, schedule):
         ("Subgroups of a work-group: 3 dispatches", "Warps of a block: 3 launches"),
         ("Use `local memory`, not local memory", "Use `local memory`, not shared memory"),
         ("by-group, --groups, groups = 4, group.sync(), subgroup_width", None),
-        ("item = 3 in item", None),
+        ("unit = 3 in unit", None),
+        ("it has no 'groups', nor \"a queue\"", None),
+        ("A work-group's queue's size", "A block's stream's size"),
+        ("It printed dispatch: twice", None),
+        ("line 3: x++;\t// once a work-group", None),
         ("line 3: x++; // once a work-group", None),
     ],
 )
 def test_only_our_own_prose_is_reworded(ours, cudas):
-    speech = Speech(is_cuda=True, quoted=["item", "  x++; // once a work-group"])
+    speech = Speech(is_cuda=True, quoted=["unit", "dispatch:", "  x++; // once a work-group"])
     assert speech(ours) == speech(cudas or ours) == (cudas or ours)

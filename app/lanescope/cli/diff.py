@@ -11,14 +11,12 @@ from lanescope.cli.comparisons import (
     print_comparison,
     write_reports,
 )
-from lanescope.cli.terminal import print_json, progress_bar
+from lanescope.cli.terminal import print_json, progress_bar, speak_of
 from lanescope.cli.window import open_window
 from lanescope.compare.comparing import compare
 from lanescope.files import open_trace
 from lanescope.trace.errors import InputError
 from lanescope.trace.progress import part_of
-from lanescope.trace.speech import speech_of
-from lanescope.wording.speech import speak
 
 EXAMPLES = """\
 lanescope diff before.lanescope after.lanescope
@@ -53,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
     with errors_to_junit(args), progress_bar("Comparing") as progress:
         a = open_trace(args.a, part_of(progress, 0, 3))
         b = open_trace(args.b, part_of(progress, 1, 3))
-        speak(speech_of(a, b))
+        speak_of(a, b)
         comparison = compare(a, b, options, part_of(progress, 2, 3))
     comparison.a.label, comparison.b.label = _labels(Path(args.a), Path(args.b))
     write_reports(args, [comparison])

@@ -1,7 +1,7 @@
 """The part of a report that says why a kernel takes its time."""
 
 from lanescope.cli.prose import BOLD, DIM, paragraph, styled
-from lanescope.cli.terminal import printable
+from lanescope.cli.terminal import printable, verbatim
 from lanescope.diagnose.cost import sentences
 from lanescope.diagnose.cost.kernel import KernelCost
 from lanescope.diagnose.cost.versions import counters_among
@@ -30,11 +30,15 @@ def print_cost(kernel: KernelCost, in_full: bool) -> None:
     print(styled("  Limits: the time that each would take alone", DIM))
     for limit, ns in kernel.limits[: None if in_full else _LIMITS]:
         bar = "#" * round(_BAR * ns / cost.time_ns)
-        _row(ns, ns / cost.time_ns, f"{sentences.limit_name(kernel, limit):<22}{bar}")
+        _row(ns, ns / cost.time_ns, f"{printable(sentences.limit_name(kernel, limit)):<22}{bar}")
     print(styled("  Lines: their shares of the time, less the launch", DIM))
     for line in kernel.lines[: None if in_full else _LINES]:
         code = f"{line.line:>4}  {shortened(line.text, _LONGEST_CODE):<{_LONGEST_CODE}}"
-        _row(line.time_ns, line.share, f"{code}  {sentences.line_remark(kernel, line)}")
+        _row(
+            line.time_ns,
+            line.share,
+            f"{verbatim(code)}  {printable(sentences.line_remark(kernel, line))}",
+        )
     if in_full:
         counts = (
             f"{each.title(kernel.dialect)} {each.show(kernel.counters[each.key])}"
@@ -45,4 +49,4 @@ def print_cost(kernel: KernelCost, in_full: bool) -> None:
 
 
 def _row(time_ns: float, share: float, text: str) -> None:
-    print(f"  {duration(time_ns):>8} {percentage(share):>4}  {printable(text)}".rstrip())
+    print(f"  {duration(time_ns):>8} {percentage(share):>4}  {text}".rstrip())

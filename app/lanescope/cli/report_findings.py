@@ -52,7 +52,8 @@ def _print_group(trace: Trace, findings: list[Finding]) -> None:
     print(f"\n{_headline(finding)}")
     paragraph("  ", finding.message)
     if finding.lines and finding.line_texts:
-        paragraph("  Code:    ", shortened(" ".join(finding.line_texts[0].split()), _LONGEST_CODE))
+        code = shortened(" ".join(finding.line_texts[0].split()), _LONGEST_CODE)
+        paragraph("  Code:    ", code, is_ours=False)
     paragraph("  Fix:     ", finding.fix)
     if finding.saving_ns:
         paragraph("  Saving:  ", f"at most {duration(finding.saving_ns)} (modelled)")

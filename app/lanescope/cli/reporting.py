@@ -16,7 +16,7 @@ import msgspec
 from lanescope.cli.prose import BOLD, DIM, paragraph, styled
 from lanescope.cli.report_findings import print_findings
 from lanescope.cli.report_time import print_time
-from lanescope.cli.terminal import printable, say
+from lanescope.cli.terminal import say, verbatim
 from lanescope.diagnose.baseline import accept, add_to_baseline, read_baseline
 from lanescope.diagnose.checking import mismatches
 from lanescope.diagnose.finding import Finding
@@ -132,7 +132,7 @@ def _measured(trace: Trace) -> list[dict[str, Any]]:
 
 def _print_summary(trace: Trace, summary: Summary, title: str) -> None:
     basis = "measured" if trace.has_measured_times else "modelled"
-    print(styled(printable(title), BOLD))
+    print(styled(verbatim(title), BOLD))
     _field("Source", f"{trace.source.value}{f' ({trace.made_by})' if trace.made_by else ''}")
     devices = [f"{d.name} ({d.api})" if d.api else d.name for d in trace.devices]
     _field("Devices", _some(list(dict.fromkeys(devices))))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lanescope.cli.machine import MACHINE_OPTIONS, add_machine_arguments
 from lanescope.cli.options import add_trace_output, override
-from lanescope.cli.terminal import printable, progress_bar
+from lanescope.cli.terminal import printable, progress_bar, speak_of
 from lanescope.devices.model import load_device
 from lanescope.sim.launch.model import KernelSource
 from lanescope.sim.launch.reading import read_launch
@@ -14,8 +14,6 @@ from lanescope.sim.launch.simulate import simulate
 from lanescope.trace.file import save_trace
 from lanescope.trace.input import read_bytes
 from lanescope.trace.model import Trace
-from lanescope.trace.speech import speech_of
-from lanescope.wording.speech import speak
 from lanescope.wording.units import counted
 
 EXAMPLES = """\
@@ -51,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
     save_trace(trace, args.output, compress=args.compress)  # First: stdout may be a closed pipe.
     sys.stdout.writelines(printed)
     sys.stdout.flush()
-    speak(speech_of(trace))
+    speak_of(trace)
     _summarise(trace, args.output)
     return 0
 

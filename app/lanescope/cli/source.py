@@ -3,7 +3,7 @@
 import argparse
 
 from lanescope.cli.options import add_trace, at_least
-from lanescope.cli.terminal import printable, say
+from lanescope.cli.terminal import say, verbatim
 from lanescope.files import open_trace
 from lanescope.spirv.includes import split_sources
 from lanescope.spirv.programs import SOURCE_NAME, module_of
@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
     if name not in files:
         raise InputError(f"the kernel has no file {name!r}{did_you_mean(name, list(files))}")
     text = files[name].removesuffix("\n")
-    print(printable(text.replace("\r\n", "\n"), lines=True))  # A pipe may end in a terminal.
+    print(verbatim(text.replace("\r\n", "\n"), lines=True))  # A pipe may end in a terminal.
     if not args.file and (others := [each for each in files if each not in (name, _LISTING)]):
         say(f"that is {name}; --file gives the others: {', '.join(others)}")
     return 0

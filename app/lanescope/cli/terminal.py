@@ -20,22 +20,29 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udf
 _QUIET_SECONDS = 1.0
 
 
-def printable(text: str, *, lines: bool = False) -> str:
-    """Text from a trace or a file, with nothing left in it that a terminal would obey.
-
-    Our own terms in it become CUDA's, once `opened` has opened a trace of CUDA.
-    """
+def verbatim(text: str, *, lines: bool = False) -> str:
+    """Text from a trace or a file, with nothing left in it that a terminal would obey."""
     kept = "\n\t" if lines else ""
-    return _CONTROL.sub(lambda m: m[0] if m[0] in kept else repr(m[0])[1:-1], spoken(text))
+    return _CONTROL.sub(lambda m: m[0] if m[0] in kept else repr(m[0])[1:-1], text)
+
+
+def printable(text: str, *, lines: bool = False) -> str:
+    """Likewise our own prose, whose terms become CUDA's after `speak_of` a trace of CUDA."""
+    return verbatim(spoken(text), lines=lines)
+
+
+def speak_of(*traces: "Trace") -> None:
+    """The command speaks in their words from here on."""
+    from lanescope.trace.speech import speech_of
+
+    speak(speech_of(*traces, typed=sys.argv[1:]))
 
 
 def opened(path: Path, progress: Progress = ignore_progress) -> "Trace":
     """A trace, in whose words the command speaks from here on."""
     from lanescope.files import open_trace
-    from lanescope.trace.speech import speech_of
 
-    trace = open_trace(path, progress)
-    speak(speech_of(trace))
+    speak_of(trace := open_trace(path, progress))
     return trace
 
 

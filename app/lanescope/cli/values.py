@@ -4,7 +4,7 @@ import argparse
 
 from lanescope.api.moment import at
 from lanescope.cli.options import add_json, add_step, add_trace
-from lanescope.cli.terminal import opened, print_json, printable, progress_bar
+from lanescope.cli.terminal import opened, print_json, printable, progress_bar, verbatim
 from lanescope.replay.values import LaneValues
 from lanescope.trace.geometry import Triple
 from lanescope.trace.lanes import Dispatch
@@ -63,7 +63,7 @@ def _print_values(dispatch: Dispatch, found: LaneValues) -> None:
     lines = dispatch.sources[file].text.split("\n") if file != NONE else []
     if found.line:
         text = lines[found.line - 1].strip() if found.line <= len(lines) else ""
-        print(printable(f"line {found.line}: {text.expandtabs(1)}"))
+        print(verbatim(f"line {found.line}: {text.expandtabs(1)}"))
     width = max((len(each.name) for each in found.variables), default=0)
     for each in found.variables:
-        print(printable(f"  {each.name:<{width}} = {each.text}"))
+        print(verbatim(f"  {each.name:<{width}} = {each.text}"))

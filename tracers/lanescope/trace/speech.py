@@ -1,14 +1,11 @@
 """The words in which a trace is spoken of."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from lanescope.trace.model import Trace
 from lanescope.wording.dialects import CUDA
-from lanescope.wording.speech import Speech
-
-_IDENTIFIER = re.compile(r'(?s)/\*.*?\*/|//[^\n]*|"[^"\n]*"|(\w+)')
-_IN_COMMENT = re.compile(r"[\w\s-]*$")  # Such a line could pass for a label of ours.
+from lanescope.wording.speech import Speech, words_of_source
 
 
 def is_cuda(trace: Trace) -> bool:
@@ -17,9 +14,10 @@ def is_cuda(trace: Trace) -> bool:
     return languages == {CUDA.name}
 
 
-def speech_of(*traces: Trace, always_cuda: bool = False) -> Speech:
+def speech_of(*traces: Trace, always_cuda: bool = False, typed: Iterable[str] = ()) -> Speech:
+    """`typed` are more of the user's words, such as a command's arguments."""
     chosen = always_cuda or (bool(traces) and all(map(is_cuda, traces)))
-    return Speech(is_cuda=chosen, quoted=(text for each in traces for text in _quoted(each)))
+    return Speech(is_cuda=chosen, quoted=chain(typed, *map(_quoted, traces)))
 
 
 def _quoted(trace: Trace) -> Iterator[str]:
@@ -29,6 +27,5 @@ def _quoted(trace: Trace) -> Iterator[str]:
         yield from (each.name for each in dispatch.arguments)
         yield from (each.name for each in dispatch.allocations)
         for source in dispatch.sources:
-            yield from (line for line in source.text.split("\n") if not _IN_COMMENT.match(line))
-            yield from _IDENTIFIER.findall(source.text)
-        yield from (*dispatch.functions, *dispatch.printed.split("\n"))
+            yield from (source.name, *words_of_source(source.text))
+        yield from (dispatch.kernel, *dispatch.functions, *dispatch.printed.split("\n"))

@@ -39,7 +39,7 @@ def _divergence(e: Divergence, d: Dialect) -> Words:
         f"is {e.simt_efficiency:.0%}.",
         f"Lanes diverge on {line(e.lines[0])}",
         f"Arrange the work so that the {e.subgroup_width} lanes of a {d.subgroup} go the same "
-        "way and loop equally often: branch on what they share, sort the items, or launch only "
+        "way and loop equally often: branch on what they share, sort the data, or launch only "
         "those that have work. Two short sides can become a select.",
     )
 

@@ -1,7 +1,8 @@
 """Puts our own prose, which is written in OpenCL's terms, into CUDA's.
 
 Findings are worded in a dialect from the start, with that language's code. The many small labels
-of the window and the commands are not: they pass through `spoken` on their way out.
+of the window and the commands are not: they pass through `spoken` on their way out. Text that is
+known to be the user's should not pass through at all.
 """
 
 import re
@@ -20,7 +21,6 @@ _TERMS = {
     GENERIC.queue: CUDA.queue,
     "group": CUDA.work_group,
     "unit": CUDA.compute_unit,
-    "item": CUDA.work_item,
     "dispatch": "launch",
     "private memory": "thread-local memory",
     "private variable": "local variable",
@@ -37,17 +37,27 @@ _TERM = re.compile(
     r"(?![\w(\[/]|\]\]|\.\w| ?=| in the last place| on a| up\b)",
     re.IGNORECASE,
 )
-_CODE = r"`[^`\n]*`"
+_IN_QUOTES = r"""`[^`\n]*`|(?<!\w)(?:'[^'\n]*'|"[^"\n]*")(?!\w)"""
+_IDENTIFIER = re.compile(r'(?s)/\*.*?\*/|//[^\n]*|"[^"\n]*"|(\w+)')
+_IN_COMMENT = re.compile(r"[\w\s-]*$")  # Such a line could pass for a label of ours.
+
+
+def words_of_source(text: str) -> Iterator[str]:
+    """Its lines and its identifiers."""
+    yield from (line for line in text.split("\n") if not _IN_COMMENT.match(line))
+    yield from _IDENTIFIER.findall(text)
 
 
 class Speech:
-    """It changes nothing within backticks, nor any of `quoted`: the user's names and lines."""
+    """It changes nothing within quotation marks or backticks, nor any of `quoted`, which are the
+    user's own words. If one of those is a term of ours, our own uses of it stay as they are too."""
 
     def __init__(self, *, is_cuda: bool = False, quoted: Iterable[str] = ()) -> None:
         self.is_cuda = is_cuda
         self._quoted = {each.strip() for each in quoted if _TERM.search(each)} if is_cuda else set()
-        phrases = sorted((each for each in self._quoted if " " in each), key=len, reverse=True)
-        self._kept = re.compile(f"({'|'.join([_CODE, *map(re.escape, phrases)])})")
+        phrases = sorted((each for each in self._quoted if not each.isalpha()), key=len)[::-1]
+        spaced = (r"\s+".join(map(re.escape, each.split())) for each in phrases)
+        self._kept = re.compile(f"({'|'.join([*spaced, _IN_QUOTES])})")
         self._reworded = lru_cache(4096)(self._reword)
 
     def __call__(self, text: str) -> str:

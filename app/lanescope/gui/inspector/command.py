@@ -100,7 +100,7 @@ def lane_parts(context: Context, dispatch: Dispatch) -> list[QWidget]:
     facts = [
         ("Simulated on", f"{name_of(dispatch.device)}, {dispatch.schedule}"),
         ("Work-groups", f"{geometry.group_count:,}"),
-        ("Items in each", f"{geometry.group_size:,}"),
+        ("Work-items in each", f"{geometry.group_size:,}"),
         ("Subgroup", f"{geometry.width} lanes"),
         (
             "Groups per compute unit",

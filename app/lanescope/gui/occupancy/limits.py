@@ -41,8 +41,8 @@ class Axis(NamedTuple):
 
 
 _AXES = (
-    Axis("group size, items", 1, 13),
-    Axis("registers per item", 1, 10),
+    Axis("group size", 1, 13),
+    Axis("registers per work-item", 1, 10),
     Axis("local memory, KiB", 1024, 10),
 )
 

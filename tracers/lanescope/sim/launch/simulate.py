@@ -14,7 +14,7 @@ from lanescope.sim.tiers import run_job
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress, part_of
-from lanescope.wording.speech import Speech
+from lanescope.wording.speech import Speech, words_of_source
 
 MAX_DISPATCHES = 100_000
 
@@ -37,7 +37,15 @@ def simulate(
     try:
         return _simulate(launch, progress, output, buffers)
     except InputError as error:
-        raise InputError(Speech(is_cuda=True, quoted=launch.buffers)(str(error))) from None
+        raise InputError(Speech(is_cuda=True, quoted=_own_words(launch))(str(error))) from None
+
+
+def _own_words(launch: Launch) -> Iterator[str]:
+    yield from (*launch.buffers, *(each.buffer for each in launch.dumps))
+    for spec in launch.dispatches:
+        yield from (spec.kernel, *spec.arguments)
+        for name, text in launch.module_of(spec).sources.items():
+            yield from (name, *words_of_source(text))
 
 
 def _simulate(

@@ -7,7 +7,9 @@ from lanescope.spirv.instruction import CannotRun
 from lanescope.spirv.types import Type
 
 
-def built_in_registers(builder: Builder, name: str, kind: Type) -> Registers:
+def built_in_registers(builder: Builder, name: str, kind: Type, label: str = "") -> Registers:
+    """`label` is the source's name for it, if that is to be shown."""
+    label = label or name
     # In Vulkan a subgroup's size counts its unused lanes too.
     is_vulkan = builder.entry.model != "Kernel"
     meant = "SubgroupMaxSize" if is_vulkan and name == "SubgroupSize" else name
@@ -19,6 +21,6 @@ def built_in_registers(builder: Builder, name: str, kind: Type) -> Registers:
     for axis, dtype in enumerate(dtypes):
         registers += builder.act(Opcode.BUILT_IN, (), [dtype], (meant, axis)).outputs
         builder.symbols.labels[registers[-1]] = (
-            f"{name}.{'xyzw'[axis]}" if len(dtypes) > 1 else name
+            f"{label}.{'xyzw'[axis]}" if len(dtypes) > 1 else label
         )
     return tuple(registers)

@@ -48,7 +48,8 @@ def _lower_variable(builder: Builder, instruction: Instruction) -> None:
         in_memory = held.components > _MOST_COMPONENTS_IN_SLOTS
         declare_private(builder, value, pointer, in_memory=in_memory)
         if built_in := builder.module.built_in(value):
-            accesses.store(builder, value, built_in_registers(builder, built_in, held))
+            label = variable_name(builder.module, value) if builder.module.is_cuda else ""
+            accesses.store(builder, value, built_in_registers(builder, built_in, held, label))
         elif instruction.used:
             accesses.store(builder, value, builder.registers(instruction.used[0]))
 
