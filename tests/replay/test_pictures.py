@@ -118,7 +118,22 @@ def test_a_buffer_that_is_walked_like_a_picture_is_one(copy):
     buffers = {name: {"bytes": H * PITCH, "fill": 0} for name in "pq"}
     dispatches = [{"kernel": "rgb", "args": SIZES}, copy]
     trace = run(KERNELS, [64, 40], [4, 4], buffers=buffers, dispatch=dispatches)
-    assert seen(trace, "q") == ("RGB uint8", PITCH // 3, H, PITCH)
+    assert seen(trace, "q") == ("RGB uint8", W, H, PITCH)
+
+
+@pytest.mark.parametrize(
+    ("guard", "given", "across", "pitch"),
+    [("3 * x < n", 3 * W, 64, 192), ("1", 0, W, 192)],
+    ids=["in bytes", "by the launch"],
+)
+def test_padding_is_left_out_however_the_width_is_given(guard, given, across, pitch):
+    source = f"""kernel void k(global uchar *p, int n, int pitch) {{
+        int x = get_global_id(0);
+        if ({guard}) vstore3((uchar3)x, x, p + get_global_id(1) * pitch);
+    }}"""
+    args = {"p": "p", "n": given, "pitch": pitch}
+    trace = run(source, [across, H], [2, 4], buffers={"p": {"bytes": H * pitch}}, args=args)
+    assert seen(trace) == ("RGB uint8", W, H, pitch)
 
 
 @pytest.mark.parametrize("schedule", ["lockstep", "random", "by-group"])

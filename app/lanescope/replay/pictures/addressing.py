@@ -46,6 +46,7 @@ class Walk:
 class Addressing(NamedTuple):
     walks: dict[Region, Walk]
     named: frozenset[int]  # the integers among the kernel's arguments
+    across: int = 0  # work-items along x
 
 
 @dataclass(frozen=True, order=True)
@@ -77,6 +78,11 @@ def _addressing(trace: Trace, command: int) -> Addressing:
         dispatch = sampling.with_groups(trace, command, groups)
 
     touches, walks = sampling.touches_in(dispatch, groups), {}
+    last_few = geometry.group_count - geometry.groups[0] - 2  # from there on they were sampled
+    if not is_one_row and not (touches.lane >= last_few * geometry.lanes_per_group).any():
+        groups = sorted({*groups, *sampling.last_busy_groups(trace, command, geometry)})
+        dispatch = sampling.with_groups(trace, command, groups)
+        touches = sampling.touches_in(dispatch, groups)
     named = frozenset({*_integers_given(dispatch), fold} - {0})
     for row in np.unique(touches.allocation).tolist():
         memory, own = dispatch.allocations[row], touches.take(touches.allocation == row)
@@ -85,7 +91,7 @@ def _addressing(trace: Trace, command: int) -> Addressing:
         start = min(given, default=0)
         if walk := _Walker(dispatch, memory, own, fold, named).walk(dtype, start):
             walks[region_of(dispatch, row)] = walk
-    return Addressing(walks, named)
+    return Addressing(walks, named, geometry.global_size[0])
 
 
 def _integers_given(dispatch: Dispatch) -> list[int]:

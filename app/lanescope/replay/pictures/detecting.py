@@ -88,7 +88,7 @@ def _worked_out(trace: Trace, region: Region, launches: tuple[int, ...]) -> Rast
     nearest = next((walk for walk, _ in found if _fits(walk, size_bytes)), None)
     if nearest is None:  # A kernel that takes it as one row may copy another's rows to it.
         own = found[0][0]
-        pitches = (replace(own, pitch_bytes=w.numbers[1] * own.dtype.itemsize) for w in alike)
+        pitches = (replace(own, pitch_bytes=w.numbers[1] * own.dtype.itemsize) for w, _ in alike)
         if (nearest := next((w for w in pitches if _fits(w, size_bytes)), None)) is None:
             return None
     pitch = nearest.pitch_bytes
@@ -96,14 +96,19 @@ def _worked_out(trace: Trace, region: Region, launches: tuple[int, ...]) -> Rast
     dtypes = (walk.dtype for walk, _ in agreeing if not pitch % walk.dtype.itemsize)
     dtype = min(dtypes, key=preference)
     told = {walk.channels for walk, _ in agreeing if walk.dtype == dtype and walk.pitch_bytes}
-    told |= {walk.channels for walk in alike if walk.numbers[1] * dtype.itemsize == pitch}
+    alike = [each for each in alike if each[0].numbers[1] * dtype.itemsize == pitch]
+    told |= {walk.channels for walk, _ in alike}
     # A kernel may take several plain numbers as one vector, or a pixel's channels one by one.
     channels = next((count for count in (3, 1, 2, 4) if count in told), 1)
     start = nearest.start_bytes % pitch
     if start % dtype.itemsize or pitch < channels * dtype.itemsize:
         return None
     raster = Raster(dtype, USUAL_CHANNELS[channels], 1, 1, pitch, start).whole(size_bytes)
-    return _cropped(raster, agreeing)
+    # A kernel that only copies bytes takes the padding along, so those that know pixels decide.
+    by_pixel = (
+        [each for each in some if each[0].channels == channels] for some in (agreeing, alike)
+    )
+    return _cropped(raster, next(filter(None, by_pixel), agreeing) if channels > 1 else agreeing)
 
 
 def _walks(
@@ -115,7 +120,9 @@ def _walks(
             yield walk, launch
 
 
-def _walked_alike(trace: Trace, command: int, walk: Walk, launch: Addressing) -> Iterator[Walk]:
+def _walked_alike(
+    trace: Trace, command: int, walk: Walk, launch: Addressing
+) -> Iterator[tuple[Walk, Addressing]]:
     """What launches show of the buffers that one kernel goes through just as through this one."""
     alike = (
         region
@@ -123,9 +130,9 @@ def _walked_alike(trace: Trace, command: int, walk: Walk, launch: Addressing) ->
         if other is not walk and other.numbers == walk.numbers
     )
     for region in islice(alike, _MOST_LAUNCHES):
-        for other, _ in _walks(trace, region, _launches(trace, region, command)):
+        for other, its_launch in _walks(trace, region, _launches(trace, region, command)):
             if other.dtype == launch.walks[region].dtype:
-                yield other
+                yield other, its_launch
 
 
 def _fits(walk: Walk, size_bytes: int) -> bool:
@@ -142,7 +149,10 @@ def _cropped(raster: Raster, walks: list[tuple[Walk, Addressing]]) -> Raster:
         return raster
     width = max(walk.reach[0] for walk, _ in walks) // raster.pixel_bytes
     height = max(walk.reach[1] for walk, _ in walks)
-    if width in named and 2 * width > raster.width:
+    is_given = width in named
+    if (channels := len(raster.channels)) > 1:
+        is_given |= width * channels in named or any(width == each.across for _, each in walks)
+    if is_given and 2 * width > raster.width:
         raster = replace(raster, width=width)
     if height in named and raster.height > height > raster.height / 2:
         raster = replace(raster, height=height)

@@ -1,6 +1,8 @@
 """The accesses of a few of a launch's work-groups, by the place of the work-item that made each."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -42,6 +44,21 @@ def groups_to_sample(geometry: Geometry, fold: int = 0) -> list[int]:
     if fold:
         groups += [middle + fold // geometry.local_size[0] + more for more in (0, 1)]
     return sorted({group for group in groups if 0 <= group < count})
+
+
+def last_busy_groups(trace: Trace, command: int, geometry: Geometry) -> list[int]:
+    """The last that touch memory in the first row of work-groups, and in the first column. A
+    launch may be rounded so far up that its own last ones do nothing."""
+
+    def is_idle(stride: int, place: int) -> bool:
+        group = [stride * place]
+        return not len(touches_in(with_groups(trace, command, group), group))
+
+    across, down, _ = geometry.groups
+    return [
+        stride * bisect_left(range(1, count), True, key=partial(is_idle, stride))
+        for stride, count in ((1, across), (across, down))
+    ]
 
 
 def with_groups(trace: Trace, command: int, groups: list[int]) -> Dispatch:
