@@ -1,6 +1,7 @@
 """A kernel's file, opened with no launch."""
 
 import pytest
+from PySide6.QtCore import QPoint
 
 from tests.gui.driving import button, click, opened, press, type_text, words_in
 from tests.gui.lane_views.looking import view
@@ -125,3 +126,14 @@ def test_text_that_qt_respells_is_not_put_in_again_at_each_change(window, tmp_pa
     rerun(window)
     assert editor.area.textCursor().blockNumber() == 2
     assert not editor.area.document().isUndoAvailable()
+
+
+def test_a_small_window_shows_every_row_of_the_launch_form(window, qtbot, tmp_path):
+    buffers = ", ".join(f"global int *buffer{n}" for n in range(6))
+    edit(window, tmp_path / "k.cl", f"kernel void k({buffers}) {{ *buffer0 = 1; }}")
+    type_into(qtbot, window, "lanes", "4")
+    form = window.workspace.views["launch"]
+    assert form.verdict.isVisible()
+    assert len({entry.mapTo(form, QPoint()).y() // 20 for entry in form.entries.values()}) > 2
+    for entry in form.entries.values():
+        assert entry.visibleRegion().boundingRect() == entry.rect()

@@ -7,13 +7,19 @@ from PySide6.QtCore import QPointF
 
 from lanescope.cli.main import run_command
 from lanescope.files.samples import samples
+from lanescope.gui.comparison.charts import without_idle_time
+from lanescope.gui.describe import command_tip
 from lanescope.gui.dialogs.tolerances import TolerancesDialog
+from lanescope.gui.timeline.marks import Item
+from lanescope.gui.timeline.overlay import item_box
+from lanescope.gui.timeline.tracks import Holds
 from lanescope.session.loading import NamedTrace
 from lanescope.trace.api_trace import Problem
 from lanescope.trace.file import load_trace, save_trace
 from lanescope.trace.lanes import CodeKind
 from lanescope.trace.model import Source, Trace
 from tests.gui.driving import (
+    MS,
     button,
     choose_file,
     click,
@@ -171,3 +177,24 @@ def test_a_large_map_of_elements_says_which_each_cell_is(window):
     assert len(rows) > 2
     for box, text in rows:
         assert f"{elements.element_at(QPointF(box.right() + 5, box.center().y())):,}" == text
+
+
+def test_idle_time_is_hidden_where_outputs_differ_and_tooltips_keep_the_true_times(window):
+    page = compared(window, "warp_sum_pocl")
+    above, trace = page.timelines.canvases[0], page.compared.comparison.a.trace
+    kernel = page.compared.first.command_a
+
+    def share_of_kernel():
+        return item_box(above.frame(), Item(Holds.COMMANDS, kernel)).width() / above.scale().width
+
+    assert share_of_kernel() > 0.5
+    assert above.tip_at(QPointF(place_of(above, kernel))) == command_tip(trace, kernel)
+    click(window, button(page, "Hide idle time"))
+    assert share_of_kernel() < 0.01 and above.chart.trace is trace
+
+
+def test_hiding_idle_time_keeps_durations_and_overlaps():
+    spans = [(0, 10, 15), (1, 11, 12), (1, 14, 17), (0, 30, 31), (1, 31, 31), (0, 50, 52)]
+    commands = without_idle_time(queue_trace(spans)).commands
+    assert (commands.start_ns // MS).tolist() == [0, 1, 4, 7, 8, 8]
+    assert (commands.end_ns // MS).tolist() == [5, 2, 7, 8, 8, 10]

@@ -1,11 +1,14 @@
 """The Cost view, the axis of time, and versions side by side."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PySide6.QtCore import QPointF
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit
 
+from lanescope.devices.model import load_device
 from lanescope.gui.cost.bars import Bars
 from lanescope.gui.cost.listing import Listing
 from lanescope.gui.cost.roofline import RooflineChart
@@ -159,3 +162,15 @@ def test_a_version_that_fails_names_its_file_and_leaves_the_others(window, tmp_p
     page.add_files([tmp_path / "bad.toml"])
     window.context.flush()
     assert window.banner.text.text().count("bad.toml") == 1 and len(page.state.shown) == 1
+
+
+@pytest.mark.parametrize("name", ["h100", "mine"])
+def test_a_device_from_a_file_has_its_own_place_in_the_list(window, name):
+    page, own = window.versions_page, replace(load_device("h100"), name=name, units=3)
+    page.state.device = own
+    page.state.show([])
+    assert page.device.currentText() == f"{name} (from a file)"
+    for index, device in ((0, None), (page.device.count() - 1, own)):
+        page.device.activated.emit(index)
+        window.context.flush()
+        assert page.state.device == device and page.device.currentIndex() == index

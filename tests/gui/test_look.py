@@ -2,10 +2,14 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QTextDocument
+from PySide6.QtWidgets import QLabel
 
 from lanescope.files.samples import sample_folder, samples
 from lanescope.gui.lane_common.states import Activity, state_tiles
 from lanescope.gui.theme import theme
+from lanescope.gui.widgets import STRETCH, column, frame, prose
 from lanescope.replay.lanes import LaneState, lane_state
 from tests.gui.driving import MS, opened, queue_trace
 from tests.gui.lane_views.looking import go, view
@@ -87,3 +91,22 @@ def test_arrows_pass_behind_names(window):
     assert with_arrow != without
     for box in canvas._words:
         assert with_arrow.copy(box.toRect()) == without.copy(box.toRect())
+
+
+@pytest.mark.parametrize("text", ["{} is written", "Put `{}` first", "<b>&amp;/{}"])
+def test_a_word_that_is_wider_than_its_label_is_broken_and_no_other(qtbot, text):
+    word = "a_long_name_" * 5 + "x" * 60
+    made = prose(text.format(word))
+    qtbot.addWidget(holder := frame(column(made, STRETCH)))
+    holder.setFixedSize(200, 400)
+    holder.show()
+
+    def lines():
+        shown, is_rich = QTextDocument(), made.textFormat() == Qt.TextFormat.RichText
+        (shown.setHtml if is_rich else shown.setPlainText)(QLabel.text(made))
+        return shown.toPlainText().split("\n")
+
+    assert "".join(lines()) == text.format(word).replace("`", "") and lines()[0].endswith("_")
+    assert max(map(made.fontMetrics().horizontalAdvance, lines()[1:-1])) <= 200
+    holder.setFixedSize(1500, 400)
+    qtbot.waitUntil(lambda: len(lines()) == 1)

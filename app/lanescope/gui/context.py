@@ -47,6 +47,7 @@ class Context(QObject):
     said = Signal(str)  # for the status bar
     failed = Signal(str)  # shown until it is dismissed
     succeeded = Signal()  # so an error that is still shown is out of date
+    restart_wanted = Signal()  # of the views whose work was stopped
     flushing = Signal()  # views are to catch up now, not on their next frame
     taking_picture = Signal()  # whatever floats over the views is to hide
 

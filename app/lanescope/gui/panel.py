@@ -13,6 +13,7 @@ _LEAST_HEIGHT, _ANY_HEIGHT = 70, (1 << 24) - 1
 class Panel(QFrame):
     maximise_toggled = Signal()
     picture_wanted = Signal()
+    front_changed = Signal()
     tab_clicked = Signal(bool)  # whether its view was in front already
 
     def __init__(self) -> None:
@@ -27,6 +28,7 @@ class Panel(QFrame):
             "camera-outline", "Save as an image", self.picture_wanted.emit, size=14
         )
         self._stack = QStackedWidget()
+        self._stack.currentChanged.connect(lambda _: self.front_changed.emit())
         self._controls: QWidget | None = None
         self._controls_below = False
         self.is_folded = False
@@ -48,6 +50,12 @@ class Panel(QFrame):
     def front(self) -> View:
         """The view in sight. Pictures are of this, without the tabs and controls."""
         return self.views[self.current]
+
+    def wanted_height(self) -> int:
+        """For the view in front to be seen whole."""
+        if not self.views:
+            return 0
+        return self.height() - self._stack.height() + self.front.wanted_height(self.front.width())
 
     def set_views(self, views: dict[str, View], titles: dict[str, str]) -> None:
         """Takes views, perhaps from another panel. The one in front stays, if it is among them."""

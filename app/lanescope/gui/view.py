@@ -2,9 +2,10 @@
 
 import time
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
@@ -24,11 +25,12 @@ class Empty:
     title: str
     text: str = ""
     icon: str = "information-outline"
-    action: str = ""  # a name from the table of actions, offered as a button
+    action: str = ""  # a name from the table of actions, for the button; with none, it restarts
     button: str = ""
 
 
 _FAILED = Empty("This view could not be drawn", "It will try again as you move.", "alert-outline")
+_STOPPED = Empty("Stopped before it was ready", icon="stop-circle-outline", button="Start again")
 _COVERED = Empty("Hidden until you answer", icon="eye-off-outline")
 
 
@@ -42,6 +44,8 @@ class View(QWidget):
     follows: ClassVar[Change] = ~(Change.HISTORY | Change.HOVER)
     follows_findings: ClassVar[bool] = False
     gives_answers: ClassVar[bool] = True  # if not, it stays in sight while `is_covered`
+
+    height_wanted = Signal()  # `wanted_height` may have changed
 
     def __init__(self, context: Context) -> None:
         super().__init__()
@@ -61,13 +65,14 @@ class View(QWidget):
         self._notice.hide()
 
         self._pending: Change | None = EVERYTHING
-        self._restyled = False
+        self._restyled = self._is_stopped = False
         self._refreshed_at = 0.0
         self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self.flush)
         context.changed.connect(self._follow)
         context.theme_changed.connect(self._follow_theme)
         context.flushing.connect(self.flush)
+        context.restart_wanted.connect(self._restart)
         if self.follows_findings:
             context.analysed.connect(self.invalidate)
 
@@ -98,12 +103,25 @@ class View(QWidget):
         """Whether this change should raise its tab, as choosing an element raises its writes."""
         return False
 
+    def wanted_height(self, width: int) -> int:
+        """Of a page that is to be seen whole, as far as the lane views can spare the room."""
+        return 0
+
     def set_covered(self, covered: bool) -> None:
         if covered != self.is_covered:
             self.is_covered = covered
             if covered and self.gives_answers:
                 self._show_empty(_COVERED)  # now, or raising its tab would give a glimpse
             self.invalidate()
+
+    def show_stopped(self) -> None:
+        """Work that it cannot be drawn without was stopped. A button or a move starts afresh."""
+        self._is_stopped = True
+        self.invalidate()
+
+    def start_afresh(self) -> None:
+        """Forgets what it has asked for, so that the next `refresh` asks again."""
+        self.release()
 
     def invalidate(self, change: Change | None = None) -> None:
         """Asks for a `refresh`, say after one of its own controls was used."""
@@ -119,7 +137,7 @@ class View(QWidget):
         self._timer.stop()
         self._refreshed_at = time.monotonic()
         cover = _COVERED if self.is_covered and self.gives_answers else None
-        self._show_empty(self.empty() or cover)
+        self._show_empty(self.empty() or cover or (_STOPPED if self._is_stopped else None))
         if self.shown_empty is not None or not self.is_ready():
             return  # the changes stay pending until there is data
         change, self._pending = self._pending, None
@@ -147,9 +165,18 @@ class View(QWidget):
 
     def _follow(self, change: Change) -> None:
         if Change.TRACE in change:
+            self._is_stopped = False
             self.release()
+        if change & self.follows & ~Change.HOVER:
+            self._restart()
         if change & self.follows or Change.TRACE in change:
             self.invalidate(change)
+
+    def _restart(self) -> None:
+        if self._is_stopped:
+            self._is_stopped = False
+            self.start_afresh()
+            self.invalidate(EVERYTHING)
 
     def _follow_theme(self) -> None:
         self._restyled = False
@@ -169,8 +196,9 @@ class View(QWidget):
         for line in lines:
             line.setAlignment(centre)
         notice = column(STRETCH, row(STRETCH, Glyph(empty.icon, "faint", 28), STRETCH), *lines)
-        if empty.action:
-            button = Button(empty.button, lambda: self.context.action_wanted.emit(empty.action))
+        if empty.button:
+            act = partial(self.context.action_wanted.emit, empty.action)
+            button = Button(empty.button, act if empty.action else self.context.restart_wanted.emit)
             notice.addSpacing(4)
             notice.addWidget(button, alignment=centre)
         notice.addStretch(1)

@@ -48,6 +48,11 @@ class Workspace(QWidget):
         self.setLayout(column(rows))
 
         panels[Area.INSPECTOR].tab_clicked.connect(self._fold_or_unfold)
+        for signal in (
+            panels[Area.INSPECTOR].front_changed,
+            *(view.height_wanted for view in self.views.values()),
+        ):
+            signal.connect(self._share_space, Qt.ConnectionType.QueuedConnection)
         context.changed.connect(self._follow)
         context.view_wanted.connect(self.show_view)
         context.focus_wanted.connect(lambda name: self.show_view(name, focus=True))
@@ -148,6 +153,9 @@ class Workspace(QWidget):
 
         lanes = "tiled" if self.is_tiled else "tabs"
         self._layout_name = f"{lanes}-{self._timeline_rows()}" if self._shows_lanes else "queues"
+        self._share_space()
+
+    def _share_space(self) -> None:
         for name, sizes in self._default_sizes().items():
             self._splitters[name].setSizes(self.shares.get(f"{self._layout_name}/{name}", sizes))
 
@@ -209,6 +217,9 @@ class Workspace(QWidget):
         height, px, time = self.height(), theme().px, 0
         if self._shows_lanes:
             timeline, bottom = self._timeline_height(), max(height * 22 // 100, px(170))
+            if not self.panels[Area.INSPECTOR].is_folded:
+                wanted = self.panels[Area.INSPECTOR].wanted_height()
+                bottom = max(bottom, min(wanted, self._height_for_pages()))
             if not self._unfolded:
                 least = self.panels[Area.INSPECTOR].minimumHeight()
                 bottom = max(min(bottom, self._height_for_pages()), least)

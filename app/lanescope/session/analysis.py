@@ -120,10 +120,15 @@ class Analysis:
             self.is_running &= self.triage is None
             self.changed.emit()
 
-        self._tasks.start("Ranking", weigh, take, key=(self, "weigh"))
+        def forget() -> None:
+            """They are of another range, or another baseline."""
+            self.profile = self.costliest_line = self.triage = None
+            self.changed.emit()
+
+        self._tasks.start("Ranking", weigh, take, stopped=forget, key=(self, "weigh"))
 
     def _notice_stop(self) -> None:
-        """A task that is cancelled or fails calls none of the functions above."""
+        """The chain of tasks ends where one is cancelled or fails."""
         if self.is_running and not any(map(self._tasks.is_running, (self, (self, "weigh")))):
             self.is_running = False
             self.changed.emit()

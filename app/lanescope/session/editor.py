@@ -231,7 +231,11 @@ class EditorSession:
             self._take_kernels(index, kernels)
             self._fail(message)
 
-        self._session.tasks.start("Simulating", work, show, failed=fail, key=self)
+        def stop() -> None:
+            self._is_quick = False
+            self.changed.emit()
+
+        self._session.tasks.start("Simulating", work, show, failed=fail, stopped=stop, key=self)
 
     @property
     def is_running(self) -> bool:

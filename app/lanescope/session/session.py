@@ -245,7 +245,11 @@ class Session:
         if time_range is not None:
             self.view_wanted.emit("time" if trace.has_program_times else "details")
             self.tasks.start(
-                "Summing up", lambda _: summarise(clipped(trace, time_range)), take, key="range"
+                "Summing up",
+                lambda _: summarise(clipped(trace, time_range)),
+                take,
+                stopped=partial(self.choose_range, None),
+                key="range",
             )
 
     def go_to_step(self, step: int, *, jump: bool = False) -> None:

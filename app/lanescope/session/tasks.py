@@ -37,6 +37,7 @@ class Task:
     label: str
     done: Callable[[Any], object]
     failed: Callable[[str], object]
+    stopped: Callable[[], object] | None
     key: object
     writes: bool
     wake: Callable[[], None]
@@ -53,6 +54,13 @@ class Task:
         if not self.cancelled:
             self.cancelled = True
             self.wake()
+
+    def stop(self) -> None:
+        """As the user cancels it. Its owner did not, and so is told."""
+        if not self.cancelled:
+            self.cancel()
+            if self.stopped is not None:
+                self.stopped()
 
     def report(self, share: float) -> None:
         if self.cancelled:
@@ -101,16 +109,24 @@ class Tasks:
         done: Callable[[Result], object],
         *,
         failed: Callable[[str], object] | None = None,
+        stopped: Callable[[], object] | None = None,
         key: object = None,
         writes: bool = False,
     ) -> Task:
         """Runs `work(progress)`, then `done(result)`. It replaces a task with the same `key`.
 
-        One that `writes` a file outlives its trace, and the window waits for it before closing.
+        `stopped` is called if the user stops it, or if it fails with no `failed` of its own. One
+        that `writes` a file outlives its trace, and the window waits for it before closing.
         """
         if key is not None:
             self.cancel(key)
-        task = Task(label, done, failed or self.failed.emit, key, writes, self.wake)
+
+        def tell_user(message: str) -> None:
+            self.failed.emit(message)
+            if stopped is not None:
+                stopped()
+
+        task = Task(label, done, failed or tell_user, stopped, key, writes, self.wake)
         self._threads[task] = threading.Thread(target=self._run, args=(task, work), daemon=True)
         self._threads[task].start()
         self.wake()

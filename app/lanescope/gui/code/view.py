@@ -59,7 +59,8 @@ class CodeView(DetailView):
         self._dispatch: Dispatch | None = None
         self._placed: Dispatch | None = None  # the last that was scrolled to
         self._arranged: object = None  # what the panes were last arranged for
-        self._lanes, self._values = Fetcher(context, "Counting"), Fetcher(context, "Finding values")
+        self._lanes = Fetcher(context, "Counting", self.show_stopped)
+        self._values = Fetcher(context, "Finding values", self._show_no_values)
         self._findings = Fetcher(context, "Placing the findings")
 
     def empty(self) -> Empty | None:
@@ -202,6 +203,10 @@ class CodeView(DetailView):
         for pane in (self.source, self.listing):
             pane.marks.focus = self._line(pane, focus.code)
             pane.update()
+
+    def _show_no_values(self) -> None:
+        if self.strip.focus is not None:
+            self._show_focus(self.strip.focus, "Stopped. The next step finds its values.")
 
     def _show_operands(self, focus: Focus, step: int, operands: Operands) -> None:
         """Values go beside their line. The strip has those that do not fit, and the operands."""

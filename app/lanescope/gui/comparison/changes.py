@@ -19,12 +19,12 @@ from lanescope.gui.inspector.parts import (
     paragraph,
     problem_entry,
     side_by_side,
+    stacked,
     well,
 )
 from lanescope.gui.theme import theme
 from lanescope.gui.view import Empty
 from lanescope.gui.widgets import (
-    STRETCH,
     Badge,
     Button,
     Clickable,
@@ -133,18 +133,19 @@ class Explanation(ComparedView):
                 parts.append(well("Fix", first.cause.fix))
         if difference.command:
             parts.append(well("Where", difference.command))
-        return page(_icon(difference), difference.title, [Badge(difference.kind)], *parts)
+        heading = row(_icon(difference), label(difference.title[:300], "title", wrap=True))
+        return stacked(heading, *parts)
 
-    def _ways_in(self, first: FirstDifference) -> QLayout:
-        """The line that stored the element, and buttons that lead into the lanes."""
-        ways = row(STRETCH)
+    def _ways_in(self, first: FirstDifference) -> QWidget:
+        """Buttons that lead into the lanes, and the line that stored the element."""
+        ways: list[QWidget] = []
         if first.cause is not None:
-            ways.addWidget(Button("Show the cause", self.compared.cause_wanted.emit))
+            ways.append(Button("Show the cause", self.compared.cause_wanted.emit))
         if (writer := first.writer) is not None:
             go = partial(self.compared.element_chosen.emit, 0, first.index)
-            ways.addWidget(Button("Go to the store", go, primary=True))
-            ways.insertWidget(0, Elided(f"{writer.line or ''}   {writer.source[:200]}", "mono"))
-        return ways
+            line = Elided(f"{writer.line or ''}  {writer.source[:200]}", "mono")
+            ways = [Button("Go to the store", go, primary=True), *ways, frame(row(line, margin=5))]
+        return frame(Flow(ways, gap=(6, 2)))
 
 
 class Timings(ComparedView):

@@ -1,6 +1,7 @@
 """The elements that differ, as a map or as pictures. Each leads to the store that wrote it."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from PySide6.QtCore import Signal
@@ -18,7 +19,7 @@ from lanescope.gui.comparison.pictures import (
 )
 from lanescope.gui.comparison.state import Compared, ComparedView
 from lanescope.gui.context import Context
-from lanescope.gui.lane_common.elements import Choice, choice_of, choices_of, chosen_raster, uncover
+from lanescope.gui.lane_common.choices import Choice, choice_of, choices_of, chosen_raster, uncover
 from lanescope.gui.memory.buffer_grid import BufferGrid
 from lanescope.gui.memory.shape_dialog import ShapeDialog
 from lanescope.gui.theme import theme
@@ -27,10 +28,12 @@ from lanescope.gui.widgets import IconButton
 from lanescope.gui.widgets.legend import Key
 from lanescope.replay.address import Region, region_of
 from lanescope.replay.pictures.detecting import raster_of
+from lanescope.replay.pictures.raster import Raster
 from lanescope.replay.regions import layout_of
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import watched
 from lanescope.trace.table import NONE
+from lanescope.wording.phrases import shortened
 from lanescope.wording.units import counted
 
 
@@ -59,6 +62,8 @@ class Elements(ComparedView):
         self._shown: FirstDifference | None = None
         self._place: _Place | None = None
         self.buffer = QComboBox()
+        self.buffer.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.buffer.setAccessibleName("Buffer")
         self.buffer.activated.connect(self._show_buffer)
         self.shape = IconButton("table-cog", "Type, pitch, channels and range", self._ask, size=14)
         self.map, self.pictures = ElementMap(), Pictures(context)
@@ -86,7 +91,7 @@ class Elements(ComparedView):
         if (first := self.compared.first) and first is not self._shown:
             self._shown = first
             self.buffer.clear()
-            self.buffer.addItems([each.name[:40] for each in first.buffers])
+            self.buffer.addItems([shortened(each.name, 24) for each in first.buffers])
             self._show_buffer(0)
 
     def pointed(self, buffer: BufferDifference, index: int) -> Pointed:
@@ -107,7 +112,18 @@ class Elements(ComparedView):
         self.shape.setEnabled(place is not None)
         self.context.tasks.cancel(self)
         if place is not None:
-            work = watched(lambda: _sides(place, buffer))
+            work = watched(partial(raster_of, place.trace, place.region, place.command))
+            draw = partial(self._draw, place, buffer)
+            self.context.tasks.start("Working out the output's rows", work, draw, key=self)
+
+    def _draw(self, place: _Place, buffer: BufferDifference, found: Raster | None) -> None:
+        """The choice is the Memory view's too, so it is changed only here, on the GUI thread."""
+        choice = choice_of(place.trace, place.region)
+        choice.found = found
+        first = int(buffer.differs.argmax()) * buffer.a.itemsize
+        uncover(place.trace, place.region, place.offset_bytes + first)
+        if raster := _as_picture(place, buffer):
+            work = watched(partial(sides_of, buffer, raster, choice.ends))
             self.context.tasks.start("Drawing the outputs", work, self._show_sides, key=self)
 
     def _show_sides(self, sides: Sides | None) -> None:
@@ -172,13 +188,10 @@ def _place_of(
     return _Place(comparison.b.trace, first.command_b, Region(snapshot.buffer), start)
 
 
-def _sides(place: _Place, buffer: BufferDifference) -> Sides | None:
-    """None unless it is a picture."""
-    trace, command, region, offset = place
+def _as_picture(place: _Place, buffer: BufferDifference) -> Raster | None:
+    """Its rows from where the argument points, or None unless it is a picture."""
+    trace, _, region, offset = place
     choice, size = choice_of(trace, region), buffer.a.nbytes
-    choice.found = raster_of(trace, region, command)
-    first = int(buffer.differs.argmax()) * buffer.a.itemsize
-    uncover(trace, region, offset + first)
     raster = chosen_raster(trace, region)
     if raster is None or not (choice.as_picture or raster.looks_like_picture):
         return None
@@ -187,4 +200,4 @@ def _sides(place: _Place, buffer: BufferDifference) -> Sides | None:
     raster = replace(raster, start_bytes=raster.start_bytes - offset)
     if raster.start_bytes < 0:
         raster = replace(raster, start_bytes=raster.start_bytes % raster.pitch_bytes).whole(size)
-    return sides_of(buffer, raster, choice.ends) if raster.start_bytes < size else None
+    return raster if raster.start_bytes < size else None

@@ -11,8 +11,9 @@ from lanescope.compare.explaining import writer_of
 from lanescope.compare.model import Comparison, Difference, Options
 from lanescope.compare.page import page
 from lanescope.gui.comparison.changes import Differences, Explanation, Timings
+from lanescope.gui.comparison.charts import charts_of, hides_idle_at_first
 from lanescope.gui.comparison.elements import Elements
-from lanescope.gui.comparison.state import Compared, charts_of
+from lanescope.gui.comparison.state import Compared
 from lanescope.gui.comparison.timelines import Timelines
 from lanescope.gui.context import Context
 from lanescope.gui.dialogs.tolerances import TolerancesDialog
@@ -20,7 +21,6 @@ from lanescope.gui.documents.opener import Opener
 from lanescope.gui.documents.saver import Saver
 from lanescope.gui.panel import Panel
 from lanescope.gui.pictures import write_bytes
-from lanescope.gui.theme import theme
 from lanescope.gui.timeline.tracks import Chart
 from lanescope.gui.view import View
 from lanescope.gui.widgets import column, frame
@@ -31,7 +31,6 @@ from lanescope.trace.progress import Progress, part_of
 from lanescope.trace.table import NONE
 
 Source = Path | NamedTrace
-_TALL_PX = 850  # half of such a window holds both timelines with their headings
 
 
 def _opened(source: Source, progress: Progress) -> NamedTrace:
@@ -87,7 +86,7 @@ class ComparePage(QSplitter):
                 sides.sort(key=lambda side: side.trace.epoch_ns)
             found = compare(sides[0].trace, sides[1].trace, options, part_of(progress, 2, 3))
             found.a.label, found.b.label = (side.name for side in sides)
-            return found, charts_of(found)
+            return found, charts_of(found, hides_idle=hides_idle_at_first(found))
 
         tasks = self._context.tasks
         tasks.start("Comparing", work, lambda done: self._show(*done, options), key=self)
@@ -149,8 +148,7 @@ class ComparePage(QSplitter):
         self.compared.show(comparison, charts, tolerances)
         self._tables.raise_view("Elements" if comparison.first_difference else "Timings")
         # Where outputs differ, the times are beside the point.
-        share = 5000 if self.window().height() >= theme().px(_TALL_PX) else 5600
-        share = share if comparison.first_difference else 6600
+        share = 4400 if comparison.first_difference else 6600
         self._rows.setSizes([share, 10_000 - share])
         self._context.succeeded.emit()
         self.ready.emit()

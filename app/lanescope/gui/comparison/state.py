@@ -1,31 +1,18 @@
 """What the parts of the Compare page share."""
 
-from dataclasses import replace
-
 from PySide6.QtCore import QObject, Signal
 
 from lanescope.compare.model import Comparison, Difference, Timing
 from lanescope.compare.model import Options as Tolerances
 from lanescope.compare.output_model import FirstDifference
+from lanescope.gui.comparison.charts import hides_idle_at_first
 from lanescope.gui.context import Context
-from lanescope.gui.timeline.build import Options, build_chart
-from lanescope.gui.timeline.tracks import Chart, Group
+from lanescope.gui.timeline.tracks import Chart
 from lanescope.gui.view import View
 from lanescope.replay.cursor import Change
 
 Pair = tuple[int, int]
 """A command of A and its match in B. Either may be NONE."""
-
-
-def charts_of(comparison: Comparison) -> list[Chart]:
-    """Safe off the GUI thread."""
-    charts = []
-    for letter, side in zip("AB", (comparison.a, comparison.b), strict=True):
-        chart = build_chart(side.trace, Options(host=False))
-        groups = [replace(g, title=f"{letter}  {g.title}", folded=None) for g in chart.groups]
-        nothing = Group("", f"{letter}  No command ran", "", [])
-        charts.append(replace(chart, groups=groups or [nothing]))
-    return charts
 
 
 class Compared(QObject):
@@ -40,12 +27,14 @@ class Compared(QObject):
         super().__init__(parent)
         self.comparison: Comparison | None = None
         self.charts: list[Chart] = []
+        self.hides_idle = False  # in those charts
         self.tolerances = Tolerances()  # they carry over to the next comparison
         self.chosen: Difference | Timing | Pair | None = None
         self.first: FirstDifference | None = None  # of the kernel whose output was chosen last
 
     def show(self, comparison: Comparison, charts: list[Chart], tolerances: Tolerances) -> None:
         self.comparison, self.charts, self.tolerances = comparison, charts, tolerances
+        self.hides_idle = hides_idle_at_first(comparison)
         self.first = comparison.first_difference
         self.choose(next(iter(comparison.differences), None))
 

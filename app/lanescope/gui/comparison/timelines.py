@@ -8,6 +8,7 @@ from PySide6.QtGui import QPainter, QPainterPath, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from lanescope.compare.model import Comparison
+from lanescope.gui.comparison.charts import can_hide_idle, charts_of
 from lanescope.gui.comparison.state import Compared, ComparedView, Pair
 from lanescope.gui.context import Context
 from lanescope.gui.theme import faded, theme
@@ -16,12 +17,14 @@ from lanescope.gui.timeline.canvas import Canvas
 from lanescope.gui.timeline.marks import Item
 from lanescope.gui.timeline.search import emphasise
 from lanescope.gui.timeline.spans import command_span
-from lanescope.gui.timeline.tracks import Holds
+from lanescope.gui.timeline.tracks import Chart, Holds
 from lanescope.gui.widgets import IconButton
 from lanescope.gui.widgets.legend import Key
 from lanescope.trace.table import NONE
 
 _MAX_RIBBONS = 60  # from each side; more are sampled evenly
+_RUN_TIME = "Each run's time counts from its first command."
+_BUSY_TIME = "Each run's time counts only while a command runs."
 
 
 class Timelines(ComparedView):
@@ -34,6 +37,11 @@ class Timelines(ComparedView):
         self.body.addWidget(self.canvases[0], 8)  # it has the ruler too
         self.body.addWidget(self.ribbons)
         self.body.addWidget(self.canvases[1], 7)
+        about = "Leave out the time in which nothing runs on the device"
+        self.hide_idle = IconButton(
+            "", about, self._chart_again, text="Hide idle time", checkable=True, role="segment"
+        )
+        self.controls.addWidget(self.hide_idle)
         self.controls.addWidget(IconButton("fit-to-screen-outline", "Zoom to fit", self._fit))
         self.axis.moved.connect(self.ribbons.update)
         for side, canvas in enumerate(self.canvases):
@@ -44,7 +52,11 @@ class Timelines(ComparedView):
 
     def load(self, comparison: Comparison) -> None:
         look, is_new = theme(), self.canvases[0].chart is not self.compared.charts[0]
-        for canvas, chart in zip(self.canvases, self.compared.charts, strict=True):
+        hides_idle, sides = self.compared.hides_idle, (comparison.a, comparison.b)
+        self.hide_idle.setChecked(hides_idle)
+        self.hide_idle.setEnabled(can_hide_idle(comparison))
+        for canvas, chart, side in zip(self.canvases, self.compared.charts, sides, strict=True):
+            canvas.described = side.trace
             canvas.origin_ns = int(chart.activity.start[0]) if len(chart.activity.start) else 0
             canvas.set_chart(chart)
         if is_new:
@@ -54,7 +66,7 @@ class Timelines(ComparedView):
             [
                 Key("the same command in both", faded(look.series[0], 0.3)),
                 Key("in one only", look.error),
-                Key("Each run's time counts from its first command."),
+                Key(_BUSY_TIME if hides_idle else _RUN_TIME),
             ]
         )
 
@@ -76,6 +88,25 @@ class Timelines(ComparedView):
         alignment = self.compared.comparison.alignment
         other = int((alignment.in_b, alignment.in_a)[side][command])
         return (other, command) if side else (command, other)
+
+    def _chart_again(self) -> None:
+        compared, comparison = self.compared, self.compared.comparison
+        hides_idle = self.hide_idle.isChecked()
+        assert comparison is not None
+
+        def show(charts: list[Chart]) -> None:
+            if compared.comparison is comparison:
+                compared.charts, compared.hides_idle = charts, hides_idle
+                self.load(comparison)
+                self.show_choice(comparison)
+
+        self.context.tasks.start(
+            "Laying out the timelines",
+            lambda _: charts_of(comparison, hides_idle=hides_idle),
+            show,
+            stopped=lambda: self.hide_idle.setChecked(compared.hides_idle),
+            key=self,
+        )
 
     def _pick(self, side: int, item: Item | None) -> None:
         self.compared.choose(None if item is None else self.pair_of(side, item.identity))

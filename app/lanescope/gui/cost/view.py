@@ -93,7 +93,9 @@ class CostView(View):
         if self._asked != (dispatch, findings):
             self._asked = dispatch, findings
             work = watched(partial(kernel_cost, context.trace, dispatch, findings or ()))
-            context.tasks.start("Modelling its time", work, self._take, key=self)
+            context.tasks.start(
+                "Modelling its time", work, self._take, stopped=self.show_stopped, key=self
+            )
         if self.kernel is None or self.kernel.dispatch is not dispatch:
             self.scroller.empty()
             self._drawn = None
@@ -186,7 +188,7 @@ class CostView(View):
 
 def _headline(kernel: KernelCost) -> list[QWidget]:
     cost, words = kernel.cost, limit_words(kernel.cost.bound_by, kernel.dialect)
-    title = f"{short(kernel.dispatch.kernel)[:60]} is bound by {words.title}"
+    title = f"{short(kernel.dispatch.kernel)} is bound by {words.title}"
     modelled = f"{duration(cost.time_ns)} modelled on {kernel.device[:40]}"
     times: list[QWidget] = [Badge(modelled, "accent")]
     if kernel.measured:

@@ -17,6 +17,7 @@ from lanescope.gui.widgets.table import Field, Table
 from lanescope.rerunning.reruns import Rerun, RerunOptions
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
+from lanescope.wording.phrases import shortened
 from lanescope.wording.units import counted, duration
 
 _WARNING = (
@@ -40,7 +41,9 @@ class RerunDialog(FormDialog):
         self.driver.addItems([each.name for each in (*list_drivers(), *level_zero_drivers())])
         self.driver.setToolTip("Choose one, or type the path of a driver's library")
         if trace and trace.capture_of(command):
-            self.launches.addItem(f"{trace.command_name(command)[:50]} (#{command})", command)
+            self.launches.addItem(
+                f"{shortened(trace.command_name(command), 50)} (#{command})", command
+            )
         every = f"that were captured ({len(trace.captures):,})" if trace else "of the launch file's"
         self.launches.addItem(f"All {every}")
         self.add_field("Driver", self.driver)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QComboBox, QFileDialog, QLabel, QLineEdit, QWidget
+from PySide6.QtWidgets import QComboBox, QFileDialog, QFrame, QLabel, QLineEdit, QWidget
 
 from lanescope.devices.model import device_names, load_device
 from lanescope.gui.context import Context
@@ -35,6 +35,10 @@ class _Rule(QWidget):
         return QSize(theme().px(9), 1)
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        form = self.parentWidget()
+        others = (each for each in form.children() if isinstance(each, QFrame)) if form else ()
+        if len({each.x() > self.x() for each in others if each.y() == self.y()}) < 2:
+            return  # at either end of a row, it would part nothing
         with QPainter(self) as painter:
             painter.fillRect(self.width() // 2, 2, 1, self.height() - 2, theme().faint)
 
@@ -102,6 +106,12 @@ class LaunchPage(View):
         self.verdict.setText(state)
         self.verdict.setVisible(bool(self.verdict.text()))
         set_role(self.verdict, "error" if error else "small")
+        self.height_wanted.emit()
+
+    def wanted_height(self, width: int) -> int:
+        """There is always room for a line of verdict, so that one moves no other panel."""
+        form = self._scroller.widget()
+        return form.heightForWidth(width) + self.verdict.fontMetrics().height() if form else 0
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:  # from a field, so that the arrows step again
@@ -140,7 +150,7 @@ class LaunchPage(View):
             if parts and own:
                 parts.append(_Rule())
             parts += [frame(column(self._titles[key], self.entries[key], spacing=1)) for key in own]
-        self._scroller.fill(column(Flow(parts, (8, 4)), STRETCH, margin=8))
+        self._scroller.fill(column(Flow(parts, (10, 3)), STRETCH, margin=8))
         if focused in self._editor.typed:
             self.entries[focused].setFocus()
 
@@ -152,7 +162,7 @@ class LaunchPage(View):
             entry.textActivated.connect(partial(self._choose, field))
         else:
             typed = entry = QLineEdit(placeholderText=field.blank)
-            entry.setFixedWidth(theme().px(58 if field.key in _NARROW else 92))
+            entry.setFixedWidth(theme().px(52 if field.key in _NARROW else 88))
             entry.textEdited.connect(partial(self._editor.type_in, field.key))
             # An assistive tool sets the text without that signal.
             entry.returnPressed.connect(lambda: self._editor.type_in(field.key, typed.text()))

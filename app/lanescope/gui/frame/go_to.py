@@ -10,6 +10,7 @@ from lanescope.gui.describe import command_title
 from lanescope.gui.lane_common.elements import find_pixel
 from lanescope.replay.regions import find_element
 from lanescope.trace.errors import InputError
+from lanescope.wording.phrases import shortened
 
 _NUMBER = r"\s*(\d{1,18})\s*"
 
@@ -47,7 +48,9 @@ def _command(context: Context, text: str) -> Iterator[Choice]:
     trace, command = context.trace, int(found[1])
     if command < len(trace.commands):
         go = partial(context.session.select_command, command)
-        yield Choice(f"Go to command #{command}", command_title(trace, command)[:40], "pound", go)
+        yield Choice(
+            f"Go to command #{command}", shortened(command_title(trace, command), 40), "pound", go
+        )
     else:
         yield refusal(f"There is no command #{command}", f"there are {len(trace.commands):,}")
 

@@ -252,7 +252,7 @@ class SidePanel(View):
         layout = _line(Glyph("memory", size=14), name, Elided(_alias(trace, buffer), "small"), note)
         if host is not None:
             place = row(Elided(format_place(*host)[:200], "small"))
-            place.setContentsMargins(theme().px(14) + 15, 0, 0, 3)
+            place.setContentsMargins(theme().px(14) + 15, 0, 7, 3)
             layout.setContentsMargins(8, 3, 7, 0)
             layout = column(layout, place, spacing=0)
         entry = self._entry(

@@ -52,7 +52,7 @@ class StatusBar(QStatusBar):
 
     def _cancel(self) -> None:
         if self._shown is not None:
-            self._shown.cancel()
+            self._shown.stop()
 
     def _show_work(self) -> None:
         running, since = self._context.tasks.running, time.monotonic() - _QUIET_SECONDS

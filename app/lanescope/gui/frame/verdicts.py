@@ -15,7 +15,8 @@ from lanescope.wording.names import short
 from lanescope.wording.phrases import shortened
 from lanescope.wording.units import duration
 
-_LONGEST = 30  # characters of a name
+_LONGEST = 26  # characters of a name
+_BETWEEN = "\N{NO-BREAK SPACE}" * 2 + "·  "  # so that no line starts with the dot
 
 
 def outcome_card(trace: Trace, outcome: CheckOutcome) -> QWidget:
@@ -45,4 +46,4 @@ def group_entry(trace: Trace, group: Group, in_range: bool) -> QLayout:
         notes.append(f"runs for {duration(group.at_stake_ns)}")
     icon = Glyph(SEVERITY_ICONS[finding.severity], SEVERITY_COLOURS[finding.severity])
     unbroken = (note.replace(" ", "\N{NO-BREAK SPACE}") for note in notes if note)
-    return list_entry(icon, finding.title, "  ·  ".join(unbroken))
+    return list_entry(icon, finding.title, _BETWEEN.join(unbroken))

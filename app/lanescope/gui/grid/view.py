@@ -43,7 +43,7 @@ class GridView(View):
         self.colourings = Segments(list(Colouring))
         self.colourings.chosen.connect(self._choose)
         self.controls.addWidget(self.colourings)
-        self._fetcher = Fetcher(context, "Mapping the work-groups")
+        self._fetcher = Fetcher(context, "Mapping the work-groups", self.show_stopped)
         self._finder = Fetcher(context, "Finding the error")
         self.release()
 

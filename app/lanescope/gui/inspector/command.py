@@ -42,6 +42,7 @@ from lanescope.trace.api_trace import NO_TIME, Access, CallKind
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE, search
 from lanescope.trace.verdict import NOT_COMPARED, Agreement
+from lanescope.wording.phrases import shortened
 from lanescope.wording.units import size
 
 VERDICT_COLOURS = {
@@ -195,6 +196,10 @@ def _use(context: Context, use: int) -> QWidget:
     note = f"{access}{'' if uses.certain[use] else ' at most'}, {size(int(uses.size_bytes[use]))}"
     name = trace.name(uses.parameter[use]) or trace.buffer_name(buffer)
     layout = row(
-        Glyph("memory", size=13), label(name[:32]), label(note, "small"), spacing=4, margin=2
+        Glyph("memory", size=13),
+        label(shortened(name, 32)),
+        label(note, "small"),
+        spacing=4,
+        margin=2,
     )
     return Clickable(layout, lambda: context.session.show_region(Region(buffer)))

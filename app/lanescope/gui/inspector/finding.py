@@ -17,6 +17,7 @@ from lanescope.gui.inspector.parts import (
     stacked,
     well,
 )
+from lanescope.gui.lane_common.words import without_middle
 from lanescope.gui.theme import SEVERITY_COLOURS, SEVERITY_ICONS
 from lanescope.gui.widgets import (
     STRETCH,
@@ -90,7 +91,8 @@ def _alike(context: Context, finding: Finding) -> list[QWidget]:
     others = [each for each in group.findings if each is not finding] if group else []
     chips = [
         Clickable(
-            row(label(each.place[-40:]), margin=2), partial(context.session.choose_finding, each)
+            row(label(without_middle(each.place, 40)), margin=2),
+            partial(context.session.choose_finding, each),
         )
         for each in others[:_MOST_ALIKE]
     ]

@@ -45,6 +45,7 @@ class KernelsPage(View):
                 "Adding up kernels",
                 lambda _: totals(clipped(trace, time_range)),
                 self._show,
+                stopped=self.show_stopped,
                 key=self,
             )
 

@@ -67,7 +67,7 @@ def argument_parts(trace: Trace, command: int) -> list[QWidget]:
     """A launch's arguments, or nothing if they were not recorded."""
     named = NamedArguments(trace).of(command) or {}
     shown = [
-        label(f"{name[:40]}={format_argument(value)}  ", "mono")
+        label(f"{shortened(name, _LONGEST_NAME)}={format_argument(value)}  ", "mono")
         for name, value in islice(named.items(), _MOST_ARGUMENTS)
     ]
     return [links("Arguments", shown, len(named))] if shown else []

@@ -18,6 +18,7 @@ class DetailView(View):
         super().__init__(context)
         self._detail = context.findChild(CurrentDetail) or CurrentDetail(context)
         self._detail.made.connect(self.flush)
+        self._detail.stopped.connect(self.show_stopped)
 
     def is_ready(self) -> bool:
         return self._detail.is_ready()
@@ -27,13 +28,12 @@ class CurrentDetail(QObject):
     """Makes the cursor's detail, and holds it so that no other query can push it out."""
 
     made = Signal()
+    stopped = Signal()
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._cursor, self._fetcher = (
-            context.cursor,
-            Fetcher(context, "Running the work-group again"),
-        )
+        self._cursor = context.cursor
+        self._fetcher = Fetcher(context, "Running the work-group again", self._stop)
         self._asked: object = None
         self._held: tuple[object, Dispatch] | None = None
         self._is_asking = False
@@ -41,14 +41,11 @@ class CurrentDetail(QObject):
 
     def is_ready(self) -> bool:
         """If not, it has been asked for."""
-        dispatch, step, lane = (
-            self._cursor.dispatch,
-            self._cursor.dispatch_step,
-            self._cursor.place.lane,
-        )
+        cursor = self._cursor
+        dispatch, step, lane = cursor.dispatch, cursor.dispatch_step, cursor.place.lane
         if dispatch is None or dispatch.summary is None:
             return True
-        wanted = dispatch, self._cursor.steps_in_detail
+        wanted = dispatch, cursor.steps_in_detail
 
         def work() -> Dispatch:
             detail = detail_at(dispatch, step)
@@ -71,9 +68,13 @@ class CurrentDetail(QObject):
     def _holds(self, wanted: object) -> bool:
         return self._held is not None and self._held[0] == wanted
 
+    def _stop(self) -> None:
+        self._asked = None
+        self.stopped.emit()
+
     def _follow(self, change: Change) -> None:
         if Change.TRACE in change:
             self._fetcher.cancel()
             self._held = self._asked = None
         elif Change.STEP in change and not self._fetcher.is_busy:
-            self._asked = None  # so that one which was cancelled, or failed, is tried again
+            self._asked = None  # so that one which failed is tried again

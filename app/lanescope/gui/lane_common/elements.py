@@ -1,117 +1,31 @@
 """Memory's elements as every view names them: in the types and rows that the user chose."""
 
 import re
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
+from lanescope.gui.lane_common.choices import choice_of, chosen_raster, image_in, in_cells, retyped
 from lanescope.replay.address import Address, Region
 from lanescope.replay.cursor import Cursor
-from lanescope.replay.pictures.detecting import images_in
-from lanescope.replay.pictures.pixels import Range
-from lanescope.replay.pictures.raster import Overrides, Raster, raster_of_image
 from lanescope.replay.regions import Element, Layout, find_layout, find_texel, layout_of
-from lanescope.trace.derived import derived
 from lanescope.trace.errors import InputError
-from lanescope.trace.images import Image
-from lanescope.trace.model import Trace
+from lanescope.trace.model import Source, Trace
 from lanescope.trace.table import NONE, search
 
 _PIXEL = re.compile(r"(.+?)\s*\(\s*(\d{1,10})\s*,\s*(\d{1,10})\s*\)", re.ASCII)
-
-
-@dataclass
-class Choice:
-    """How a region is seen. The Memory view changes it in place."""
-
-    found: Raster | None = None  # around the cursor's command
-    overrides: Overrides = Overrides()  # noqa: RUF009
-    is_flat: bool = False  # one row, wrapped
-    with_padding: bool = False
-    as_picture: bool | None = None
-    channel: str = ""  # a letter, to see it alone
-    ends: Range | None = None
-    image: int = 0  # among those over one buffer
-    plane: tuple[int, int] = (0, 0)  # an image's slice and mip level
-
-
-def choice_of(trace: Trace, region: Region) -> Choice:
-    return choices_of(trace).setdefault(any_group(region), Choice())
-
-
-@derived()
-def choices_of(trace: Trace) -> dict[Region, Choice]:
-    return {}
-
-
-def carry_choices(old: Trace, new: Trace) -> None:
-    """A replay, or another run of an edited kernel, is a new trace with the same buffers."""
-
-    def described(trace: Trace, region: Region) -> object:
-        if not 0 <= region.buffer < len(trace.buffers):
-            return object()
-        size = trace.buffers.size_bytes[region.buffer]
-        return trace.title, trace.buffer_name(region.buffer), size, images_in(trace, region)
-
-    for region, choice in choices_of(old).items():
-        if described(old, region) == described(new, region):
-            choices_of(new).setdefault(region, replace(choice))
-
-
-def any_group(region: Region) -> Region:
-    """The same for every work-group's copy of a local array."""
-    return replace(region, group=min(region.group, 0))
-
-
-def image_in(trace: Trace, region: Region) -> tuple[Image, int] | None:
-    """The one that is seen, and where it starts."""
-    placed = images_in(trace, region)
-    return placed[choice_of(trace, region).image] if placed else None
-
-
-def chosen_raster(trace: Trace, region: Region) -> Raster | None:
-    """None for one long row."""
-    choice, layout = choice_of(trace, region), layout_of(trace, region)
-    found, overrides = choice.found, choice.overrides
-    if placed := image_in(trace, region):
-        found = raster_of_image(*placed, *choice.plane)
-    elif layout.struct and not overrides.dtype and not (found and len(found.channels) > 1):
-        overrides = replace(overrides, dtype=_in_cells(layout).dtype.name)
-    try:
-        raster = (
-            None if choice.is_flat else overrides.applied(found, layout.dtype, layout.size_bytes)
-        )
-    except InputError:  # The rows that were found hold no whole number of the chosen type.
-        return None
-    if raster and choice.with_padding and not raster.image:
-        return raster.whole(layout.size_bytes)
-    return raster
-
-
-def uncover(trace: Trace, region: Region, offset_bytes: int) -> None:
-    """Brings into a picture a byte that is in its padding, or in another slice or image."""
-    raster = chosen_raster(trace, region)
-    if raster is None or raster.holds(offset_bytes):
-        return
-    choice = choice_of(trace, region)
-    choice.with_padding = not raster.image
-    for number, (image, start) in enumerate(images_in(trace, region) if raster.image else ()):
-        if texel := image.texel_at(offset_bytes - start):
-            choice.image, choice.plane = number, ((*texel.coordinates, 0, 0)[2], texel.level)
-            return
 
 
 def chosen_layout(cursor: Cursor, region: Region) -> Layout:
     layout = _named_by_kernel(cursor, layout_of(cursor.trace, region))
     choice = choice_of(cursor.trace, region)
     if (chosen := choice.overrides.dtype) is not None:
-        return replace(_retyped(layout, np.dtype(chosen)), struct=None, image=None)
+        return replace(retyped(layout, np.dtype(chosen)), struct=None, image=None)
     if layout.struct:
-        return _in_cells(layout)
+        return in_cells(layout)
     if placed := image_in(cursor.trace, region):
-        return _retyped(layout, placed[0].format.dtype)
-    return _retyped(layout, choice.found.dtype) if choice.found else layout
+        return retyped(layout, placed[0].format.dtype)
+    return retyped(layout, choice.found.dtype) if choice.found else layout
 
 
 def element_named(cursor: Cursor, address: Address) -> Element:
@@ -166,20 +80,10 @@ def find_pixel(cursor: Cursor, text: str) -> Element | None:
     return element_named(cursor, address)
 
 
-def _in_cells(layout: Layout) -> Layout:
-    """Structs have cells as large as their largest member, or bytes if two would share one."""
-    assert layout.struct is not None
-    members = layout.struct.members
-    dtypes = [np.dtype(member.dtype) for member in members]
-    largest = max(dtypes, key=lambda dtype: dtype.itemsize, default=layout.dtype)
-    offsets = [layout.struct.size_bytes, *(member.offset_bytes for member in members)]
-    return layout if any(at % largest.itemsize for at in offsets) else _retyped(layout, largest)
-
-
 def _named_by_kernel(cursor: Cursor, layout: Layout) -> Layout:
-    """A recorded buffer takes its name from the kernel in sight."""
+    """A recorded buffer takes its name from the kernel in sight: any other is another kernel's."""
     trace, buffer = cursor.trace, layout.region.buffer
-    if buffer == NONE or trace.buffers.name[buffer] != NONE:
+    if buffer == NONE or (trace.buffers.name[buffer] != NONE and trace.source != Source.RECORDED):
         return layout
     if (dispatch := cursor.dispatch) is not None:
         names = [a.name for a in dispatch.allocations if a.buffer == buffer and not a.buffer_offset]
@@ -189,13 +93,6 @@ def _named_by_kernel(cursor: Cursor, layout: Layout) -> Layout:
         names = list(
             map(trace.name, uses.parameter[(uses.buffer == buffer) & (uses.offset_bytes == 0)])
         )
+    if layout.name in names:
+        return layout
     return replace(layout, name=next(iter(names), "") or layout.name)
-
-
-def _retyped(layout: Layout, dtype: np.dtype[Any]) -> Layout:
-    """The layout with another element type. Rows stay if they hold whole elements of it."""
-    shape: tuple[int, ...] = ()
-    if layout.shape:
-        in_a_row, rest = divmod(layout.shape[-1] * layout.dtype.itemsize, dtype.itemsize)
-        shape = () if rest else (*layout.shape[:-1], in_a_row)
-    return replace(layout, dtype=dtype, shape=shape)

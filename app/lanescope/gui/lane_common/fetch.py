@@ -22,15 +22,17 @@ _NEAR_STEPS = 512
 class Fetcher:
     """A `topic` names the indexes that a query needs: if the last was quick, the next will be."""
 
-    def __init__(self, context: Context, label: str) -> None:
-        self._context, self._label = context, label
+    def __init__(
+        self, context: Context, label: str, stopped: Callable[[], object] | None = None
+    ) -> None:
+        self._context, self._label, self._stopped = context, label, stopped
         self._topic: object = None  # of the last query
         self._was_quick = False
         self._next: Callable[[], None] | None = None
 
     @property
     def is_busy(self) -> bool:
-        return any(task.key is self for task in self._context.tasks.running)
+        return self._context.tasks.is_running(self)
 
     def get(
         self, topic: object, work: Callable[[], Result], done: Callable[[Result], object]
@@ -55,7 +57,9 @@ class Fetcher:
         self._next = None
         is_quick = self._was_quick if topic == self._topic else is_small(context.trace)
         if not is_quick:
-            context.tasks.start(self._label, watched(timed), finish, key=self)
+            context.tasks.start(
+                self._label, watched(timed), finish, stopped=self._stopped, key=self
+            )
             return
         try:
             finish(timed())

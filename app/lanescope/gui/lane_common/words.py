@@ -112,3 +112,8 @@ def data_text(data: bytes | None, dtype: np.dtype[Any]) -> str:
     values = np.frombuffer(data, dtype)
     text = ", ".join(map(str, values[:4])) + ", …" * (len(values) > 4)
     return text if len(values) == 1 else f"({text})"
+
+
+def without_middle(name: str, length: int) -> str:
+    """For a name that ends in an index or a line's number."""
+    return name if len(name) <= length else f"{name[: length // 2 - 1]}…{name[-(length // 2) :]}"

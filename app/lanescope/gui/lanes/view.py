@@ -68,9 +68,9 @@ class LanesView(DetailView):
             ("fit-to-screen-outline", "Show every lane and step (F)", canvas.fit),
         ):
             self.controls.addWidget(IconButton(icon, about, action))
-        self._fetcher = Fetcher(context, "Reading the lanes")
+        self._fetcher = Fetcher(context, "Reading the lanes", self.show_stopped)
         self._values = Fetcher(context, "Finding values")
-        self._times = Fetcher(context, "Timing the steps")
+        self._times = Fetcher(context, "Timing the steps", self.show_stopped)
         self._tiles = state_tiles()
         self._drawn: object = None  # what the canvas's picture shows
         self._covered: object = None  # the steps and lanes that can be scrolled to

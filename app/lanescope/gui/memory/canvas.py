@@ -9,7 +9,8 @@ from PySide6.QtGui import QMouseEvent, QPainter, QResizeEvent, QWheelEvent
 from lanescope.gui.context import Context
 from lanescope.gui.lane_common import words
 from lanescope.gui.lane_common.canvas import Canvas, Spot, wheel_zoom, zoom_keys
-from lanescope.gui.lane_common.elements import chosen_raster, element_named
+from lanescope.gui.lane_common.choices import chosen_raster
+from lanescope.gui.lane_common.elements import element_named
 from lanescope.gui.lane_common.fade import Fade
 from lanescope.gui.lane_common.painting import outline
 from lanescope.gui.memory.arranging import arrange

@@ -5,11 +5,13 @@ from dataclasses import replace
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox
 
-from lanescope.gui.lane_common.elements import any_group, chosen_layout
+from lanescope.gui.lane_common.choices import any_group
+from lanescope.gui.lane_common.elements import chosen_layout
 from lanescope.replay.address import Region, region_of
 from lanescope.replay.cursor import Change, Cursor
 from lanescope.trace.lanes import Space
 from lanescope.trace.table import NONE
+from lanescope.wording.phrases import shortened
 
 _MOST_TOGETHER = 8
 _MOST_LISTED = 500
@@ -67,7 +69,7 @@ class RegionBox(QComboBox):
             self.clear()
             self.addItem("All" if len(own) <= _MOST_TOGETHER else f"First {_MOST_TOGETHER}")
             for region in filter(None, listed):
-                self.addItem(chosen_layout(self._cursor, region).name[:60], region)
+                self.addItem(shortened(chosen_layout(self._cursor, region).name, 60), region)
             self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 24)
         self.setCurrentIndex(listed.index(self._alone))
 

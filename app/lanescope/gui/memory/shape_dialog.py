@@ -6,12 +6,13 @@ from dataclasses import replace
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from lanescope.gui.dialogs.form import FormDialog
-from lanescope.gui.lane_common.elements import Choice, choice_of, image_in
+from lanescope.gui.lane_common.choices import Choice, choice_of, image_in
 from lanescope.gui.memory.buffer_grid import BufferGrid
 from lanescope.replay.pictures.pixels import read_range
 from lanescope.replay.pictures.raster import CHANNELS, Overrides, raster_of_image
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
+from lanescope.wording.phrases import shortened
 
 TYPES = [f"{kind}{bits}" for kind in ("uint", "int") for bits in (8, 16, 32, 64)]
 TYPES += ["float16", "float32", "float64"]
@@ -27,7 +28,7 @@ class ShapeDialog(FormDialog):
         about = "A field that is left empty follows from the others."
         if self._placed:
             about = f"An image of {self._placed[0].size_text}, {raster.format_text}."
-        super().__init__(parent, f"How to see {grid.layout.name[:40]}", about, 400)
+        super().__init__(parent, f"How to see {shortened(grid.layout.name, 40)}", about, 400)
         if self._placed:
             self.slice = self._number("Slice or layer", 0, choice.plane[0])
             self.level = self._number("Mip level", 0, choice.plane[1])

@@ -7,7 +7,7 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu
 
-from lanescope.gui.lane_common.elements import (
+from lanescope.gui.lane_common.choices import (
     Choice,
     any_group,
     choice_of,
@@ -19,6 +19,7 @@ from lanescope.gui.memory.canvas import MemoryCanvas
 from lanescope.gui.memory.shape_dialog import TYPES, ShapeDialog
 from lanescope.replay.pictures.detecting import images_in
 from lanescope.replay.pictures.raster import Overrides
+from lanescope.wording.phrases import shortened
 
 _MOST_IMAGES = 20
 _CHANNEL_NAMES = {"r": "Red", "g": "Green", "b": "Blue", "a": "Alpha"}
@@ -38,7 +39,7 @@ class ShapeMenu(QMenu):
             submenu.deleteLater()
         grids = self._canvas.grids
         for grid in grids:
-            name = grid.layout.name[:40].replace("&", "&&")
+            name = shortened(grid.layout.name, 40).replace("&", "&&")
             self._offer_all(self.addMenu(name) if len(grids) > 1 else self, grid)
 
     def _offer_all(self, menu: QMenu, grid: BufferGrid) -> None:

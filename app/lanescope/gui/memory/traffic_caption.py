@@ -11,6 +11,7 @@ from lanescope.replay.for_views.subgroup_traffic import Traffic, atomic_queues, 
 from lanescope.replay.machine import device_of
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.record import ATOMICS
+from lanescope.wording.phrases import shortened
 from lanescope.wording.units import counted
 
 
@@ -79,5 +80,5 @@ def _what(dispatch: Dispatch, request: Request) -> str:
         one, many = "updates", "update"
     else:
         one, many = "stores to", "store to"
-    name = dispatch.allocations[request.allocation].name[:24]
+    name = shortened(dispatch.allocations[request.allocation].name, 24)
     return f"{counted(lanes, 'lane')} {one if lanes == 1 else many} {name}"

@@ -8,15 +8,15 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QComboBox, QToolButton
 
 from lanescope.gui.context import Context
-from lanescope.gui.lane_common.detail_view import DetailView
-from lanescope.gui.lane_common.elements import (
+from lanescope.gui.lane_common.choices import (
     any_group,
     carry_choices,
     choice_of,
-    chosen_layout,
     chosen_raster,
     uncover,
 )
+from lanescope.gui.lane_common.detail_view import DetailView
+from lanescope.gui.lane_common.elements import chosen_layout
 from lanescope.gui.lane_common.empty import failed_launch
 from lanescope.gui.lane_common.fetch import Fetcher
 from lanescope.gui.memory import colouring
@@ -68,8 +68,8 @@ class MemoryView(DetailView):
         for control in (self.regions, self.measures, shape):
             self.controls.addWidget(control)
 
-        self._fetcher = Fetcher(context, "Indexing memory")
-        self._shapes = Fetcher(context, "Working out the buffers' rows")
+        self._fetcher = Fetcher(context, "Indexing memory", self.show_stopped)
+        self._shapes = Fetcher(context, "Working out the buffers' rows", self.show_stopped)
         self._rest = QTimer(self, singleShot=True, interval=_REST_MS)
         self._rest.timeout.connect(self._find_peaks)
         context.flushing.connect(self._hurry)

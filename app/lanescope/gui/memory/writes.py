@@ -50,7 +50,7 @@ class WritesPage(View):
         )
         for control in (self.title, self.count, self.watch, self.origin):
             self.controls.addWidget(control)
-        self._fetcher = Fetcher(context, "Indexing writes")
+        self._fetcher = Fetcher(context, "Indexing writes", self.show_stopped)
         self._element: Element | None = None
         self._writes: History | None = None
         self._done = 0  # how many have been made by now
@@ -107,7 +107,7 @@ class WritesPage(View):
         self._fetcher.get((address, cursor.current_command, cursor.steps_in_detail), work, show)
 
     def _show_heading(self, element: Element, data: bytes | None, count: int) -> None:
-        name = element.name[-40:]
+        name = words.without_middle(element.name, 40)
         if not count:
             self.title.setText(name)
             self.count.setText("is never written")

@@ -9,6 +9,7 @@ from lanescope.gui.theme import faded, theme
 from lanescope.replay.lanes import id_limits
 from lanescope.replay.machine import device_of
 from lanescope.trace.table import NONE
+from lanescope.wording.phrases import shortened
 from lanescope.wording.units import counted
 
 
@@ -25,7 +26,9 @@ def draw_headings(painter: QPainter, frame: Frame, width: int) -> None:
         parts.insert(0, f"{plan.layout.slots:,} of {dispatch.groups_per_unit:,} slots shown")
     counts = range(len(parts), -1, -1)
     notes = [*(" · ".join([each, *parts[:count]]) for count in counts for each in units), full]
-    write_heading(painter, QRectF(10, 0, left - 18, height), device_of(dispatch).name[:16], *notes)
+    write_heading(
+        painter, QRectF(10, 0, left - 18, height), shortened(device_of(dispatch).name, 16), *notes
+    )
 
     sizes = " × ".join(f"{size:,}" for size in geometry.global_size[: len(id_limits(geometry))])
     if plan.items.share > 1:

@@ -23,6 +23,7 @@ from lanescope.replay.clock import tick_at
 from lanescope.replay.cursor import Change
 from lanescope.replay.residency import Residency, residency_of
 from lanescope.wording.names import short
+from lanescope.wording.phrases import shortened
 
 _SECONDS_TO_PLAY = 8  # the time that is in sight
 
@@ -56,7 +57,7 @@ class MeasuredResidency(View):
         self._timer = QTimer(self, interval=16, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
         self._ticked_at = 0.0
-        self._fetcher = Fetcher(context, "Reading residency")
+        self._fetcher = Fetcher(context, "Reading residency", self.show_stopped)
         self._drawn: object = None
         self._step: int | None = None  # the cursor's, when it was last followed
 
@@ -147,7 +148,7 @@ class MeasuredResidency(View):
         trace, look = self.context.trace, theme()
         commands = [each.command for each in residency.launches]
         keys = [
-            Key(f"{short(trace.command_name(command))[:24]} #{command}", colour)
+            Key(f"{shortened(short(trace.command_name(command)), 24)} #{command}", colour)
             for command, colour in zip(commands, self.chart.colours(), strict=True)
         ]
         keys.append(Key("idle", look.raised, look.border))

@@ -56,8 +56,8 @@ class OccupancyView(DetailView):
         self.controls.addWidget(self.modes)
         for signal in (self.modes.chosen, self.machine.moved, self.residency.moved):
             signal.connect(lambda *_: self.invalidate(Change.SELECTION))
-        self._now = Fetcher(context, "Reading the machine")
-        self._history = Fetcher(context, "Reading residency")
+        self._now = Fetcher(context, "Reading the machine", self.show_stopped)
+        self._history = Fetcher(context, "Reading residency", self.show_stopped)
         self._drawn: object = None  # what `residency` shows
         self._plotted: object = None  # the dispatch and mode that the legend is of
 

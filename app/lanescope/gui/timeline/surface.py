@@ -24,6 +24,7 @@ from lanescope.gui.timeline.painting import Frame, paint_frame
 from lanescope.gui.timeline.tracks import Chart, Group, Holds
 from lanescope.gui.vectors import is_vector
 from lanescope.gui.widgets import tip
+from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 
 _MARGIN = 12  # on the right, for the scroll bar
@@ -40,6 +41,7 @@ class Surface(QWidget):
         self.origin_ns = 0  # the trace's time at 0 on the axis
         self.shows_ruler = True
         self.side: int | None = None  # of a comparison
+        self.described: Trace | None = None  # by tooltips, if the chart's times are not its own
         self.scroll_bar = QScrollBar(self)
         self._extra: list[Group] = []
         self._emphasis: Emphasis | None = None
@@ -123,7 +125,7 @@ class Surface(QWidget):
         track = band.track
         if item is not None:
             describe = call_tip if item.holds == Holds.CALLS else command_tip
-            return describe(self.chart.trace, item.identity)
+            return describe(self.described or self.chart.trace, item.identity)
         if point.x() < self.gutter:
             return tip(track.title or "Queued, and not yet started", hint=track.note)
         if band.row is None and track.level is not None:
@@ -195,6 +197,7 @@ class Surface(QWidget):
         groups = [*(self.chart.groups if self.chart else []), *self._extra]
         space = self.height() - self.top
         headers = space > theme().px(110) or any(group.folded for group in groups)
+        headers |= self.side is not None  # only they say which side it is
         self._bands = Bands(groups, space, headers=headers)
         self.scroll_bar.setGeometry(self.width() - 10, self.top, 10, space)
         self.scroll_bar.setRange(0, max(self._bands.height - space, 0))

@@ -150,7 +150,11 @@ class TimelineView(View):
         self.canvas.update()
 
     def _work(
-        self, name: str, work: Callable[[Progress], Result], done: Callable[[Result], None]
+        self,
+        name: str,
+        work: Callable[[Progress], Result],
+        done: Callable[[Result], None],
+        stopped: Callable[[], None] | None = None,
     ) -> None:
         """Does `work` at once for a small trace, and otherwise in the background."""
         trace = self.context.trace
@@ -162,13 +166,13 @@ class TimelineView(View):
             if self.context.trace is trace:
                 done(result)
 
-        self.context.tasks.start(name, work, deliver, key=(self, name))
+        self.context.tasks.start(name, work, deliver, stopped=stopped, key=(self, name))
 
     def _rebuild(self) -> None:
         rows_by = list(RowsBy)[self.rows_by.index]
         options = Options(rows_by, self.stages.isChecked(), folded=self._folded)
         work = partial(build_chart, self.context.trace, options)
-        self._work("Laying out the timeline", work, self._show_chart)
+        self._work("Laying out the timeline", work, self._show_chart, self.show_stopped)
 
     def _show_chart(self, chart: Chart) -> None:
         self.canvas.set_chart(chart)

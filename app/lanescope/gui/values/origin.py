@@ -118,7 +118,7 @@ class OriginPage(View):
         self._answer: Answer | None = None  # None: that of the selected element
         self._stale = True  # the tree is not that of the answer
         self._walked = False  # the user has opened or clicked a node
-        self._fetcher = Fetcher(context, "Following the value back")
+        self._fetcher = Fetcher(context, "Following the value back", self.show_stopped)
         self._root: Branch | None = None
         origin_requests(context).asked.connect(self._ask)
         context.changed.connect(self._notice_selection)
@@ -136,6 +136,9 @@ class OriginPage(View):
         self._fetcher.cancel()
         self._answer, self._root, self._stale = None, None, True
         self.tree.clear()
+
+    def start_afresh(self) -> None:
+        self._stale = self._root is None or not self._walked
 
     def restyle(self) -> None:
         if self._root is not None:

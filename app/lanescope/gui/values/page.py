@@ -28,7 +28,7 @@ class ValuesPage(DetailView):
         self.controls.addWidget(self.modes)
         for signal in (self.modes.chosen, self.table.moved):
             signal.connect(lambda *_: self.invalidate(Change.SELECTION))
-        self._fetcher = Fetcher(context, "Finding values")
+        self._fetcher = Fetcher(context, "Finding values", self.show_stopped)
         self._dispatch: Dispatch | None = None
         self._was_raised = False
 

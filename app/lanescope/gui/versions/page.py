@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox
 
-from lanescope.devices.model import device_names, load_device
+from lanescope.devices.model import DeviceModel, device_names, load_device
 from lanescope.diagnose.cost.kernel import chosen_launches
 from lanescope.diagnose.cost.versions import Version
 from lanescope.diagnose.finding import Finding
@@ -20,6 +20,7 @@ from lanescope.gui.versions.view import VersionsView
 from lanescope.gui.widgets import IconButton
 from lanescope.session.gathering import Gathered, Source, lanes_or_captures
 from lanescope.session.versions import Versions
+from lanescope.wording.phrases import shortened
 
 _AT_ONCE = 4
 
@@ -35,8 +36,12 @@ class VersionsPage(Panel):
         self.view = VersionsView(context, state)
         self.device = QComboBox()
         self.device.setAccessibleName("Device model")
-        self.device.addItems(["Their own devices", *device_names()])
-        self.device.activated.connect(self._choose_device)
+        self.device.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.device.addItem("Their own devices")
+        self._devices: list[DeviceModel | None] = [None]  # by their places in that list
+        for name in device_names():
+            self._offer(load_device(name), name)
+        self.device.activated.connect(lambda index: state.model_on(self._devices[index]))
         self.view.controls.addSpacing(16)
         for icon, text, about, action in (
             ("plus", "Add…", "Launch files or traces; or drop them here", self.ask_and_add),
@@ -77,13 +82,16 @@ class VersionsPage(Panel):
         source = partial(Source, launch or trace, origin=context.session.path)
         self.state.add([source(choice=f"#{each}") for each in commands[:_AT_ONCE]])
 
-    def _show_device(self) -> None:
-        if not self._context.tasks.is_running(self.state):
-            device = self.state.device
-            self.device.setCurrentIndex(max(self.device.findText(device.name), 0) if device else 0)
+    def _offer(self, device: DeviceModel, title: str) -> None:
+        self._devices.append(device)
+        self.device.addItem(title)
 
-    def _choose_device(self, index: int) -> None:
-        self.state.model_on(load_device(self.device.currentText()) if index else None)
+    def _show_device(self) -> None:
+        if self._context.tasks.is_running(self.state):
+            return
+        if (device := self.state.device) and device not in self._devices:
+            self._offer(device, f"{shortened(device.name, 24)} (from a file)")
+        self.device.setCurrentIndex(self._devices.index(device))
 
     def _open(self, version: Version) -> bool:
         context, kernel = self._context, version.kernel

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from html import escape
 
-from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtCore import QEvent, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import (
     QLabel,
     QSizePolicy,
@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
 )
 
 from lanescope.gui.theme import faded, theme
+from lanescope.gui.widgets.long_words import broken, broken_html
 from lanescope.wording.speech import spoken
 
 _CODE = re.compile(r"`([^`]+)`")
@@ -21,13 +22,49 @@ _TIP_WRAPS_FROM = 60  # characters
 
 
 class Label(QLabel):
-    """Says its text in the words that are being spoken: see `wording.speech`."""
+    """Says its text in the words that are being spoken: see `wording.speech`.
 
-    _said = ""
+    If it wraps, it also breaks any word that is wider than itself.
+    """
+
+    _said = _whole = ""
+    _whole_size: QSize | None = None  # while words are broken, or it would narrow to fit them
 
     def setText(self, text: str) -> None:
         self._said = text
-        super().setText(text if self.textFormat() == Qt.TextFormat.RichText else spoken(text))
+        self._whole = text if self.textFormat() == Qt.TextFormat.RichText else spoken(text)
+        self._whole_size = None
+        super().setText(self._whole)
+        if self.wordWrap() and self.testAttribute(Qt.WidgetAttribute.WA_Resized):
+            self._break_words()
+
+    def text(self) -> str:
+        return self._whole
+
+    def sizeHint(self) -> QSize:
+        return super().sizeHint() if self._whole_size is None else self._whole_size
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if self.wordWrap() and event.size().width() != event.oldSize().width():
+            self._break_words()
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.FontChange and self.wordWrap() and self.isVisible():
+            self.setText(self._said)
+
+    def _break_words(self) -> None:
+        font, width = self.font(), self.contentsRect().width()
+        metrics = QFontMetricsF(font)
+        if self.textFormat() == Qt.TextFormat.RichText:
+            font.setFamilies(theme().font(mono=True).families())
+            shown = broken_html(self._whole, metrics, QFontMetricsF(font), width)
+        else:
+            shown = broken(self._whole, metrics, width)
+        if shown != super().text():
+            self._whole_size = None if shown == self._whole else self.sizeHint()
+            super().setText(shown)
 
     def speak_again(self) -> None:
         if self._said:
