@@ -230,3 +230,8 @@ def test_bit_fields_in_words_of_odd_sizes_and_in_arrays():
 def test_unmatched_brackets_move_no_line():
     source = FILL + "int main() {\n time([{&](int q) {\n fill<float><<<1, 2>>>(p);\n });\n}\n"
     assert File(source, keep_launches=True).text().count("\n") == source.count("\n")
+
+
+def test_a_call_of_a_host_function_is_told_so():
+    with pytest.raises(InputError, match=r"'twice' .*mark it __device__"):
+        run("int twice(int x) { return 2 * x; }\n" + PLAIN % "*out = twice(1);")

@@ -5,6 +5,7 @@ import pytest
 from lanescope.compare.comparing import compare
 from lanescope.sim.cost.model import cost_of
 from tests.cuda.support import errors_of, final, run
+from tests.sim.core.parity import engines_compared
 
 SHUFFLE = "out[i] = __shfl_down_sync(%s, i, 1);"
 SYNC = "__syncwarp();"
@@ -82,6 +83,13 @@ def test_an_error_is_found_at_its_line(line, body):
         assert all(each.lines == [line] and each.dialect.name == "CUDA" for each in errors)
 
 
+def test_the_engines_agree_on_masks_and_what_they_order():
+    bodies = [(line, body) for line, body in enumerate(CASES, 1) if "__syncwarp" in body]
+    with engines_compared():
+        for line, _ in bodies[::2]:
+            run(EVERY_CASE, kernel=f"k{line}", shared=256, grid=2)
+
+
 def test_a_mask_is_told_how_it_is_wrong():
     (lacks,) = errors_of(run(KERNEL % "out[i] = __ballot_sync(0xffff, 1);"))
     (absent,) = errors_of(run(KERNEL % f"if (i % 2) {SYNC}\n{BARRIER}"))
@@ -104,6 +112,24 @@ def test_a_race_past_a_partial_barrier_is_found_in_any_block(schedule):
     (race,) = errors_of(run(KERNEL % body, grid=4, shared=512, schedule=schedule))
     assert race.confidence == "proven" and race.evidence.first.work_group == 2
     assert "only the lanes" in race.message and "both in its mask" in race.fix
+
+
+def test_code_written_for_lockstep_is_one_mistake_with_a_fix_that_works():
+    def reduction(step):
+        steps = "\n".join(step % each for each in (16, 8, 4))
+        return run(KERNEL % f"s[i] = i; {BARRIER} if (i < 32) {{\n{steps} }}", shared=256)
+
+    (fix,) = {each.fix for each in errors_of(reduction("s[i] += s[i + %d];"))}
+    assert "`__syncwarp()`" in fix
+    assert not errors_of(reduction(f"{{ int v = s[i + %d]; {SYNC} s[i] += v; {SYNC} }}"))
+
+
+def test_a_constant_that_host_code_would_set_is_told_of():
+    buffers = {"out": {"count": 64}}
+    (notice,) = run(KERNEL % "out[i] = table[1];", buffers=buffers).problems
+    assert "table is all zeros" in notice.message
+    buffers["table"] = {"values": [0, 0]}
+    assert not run(KERNEL % "out[i] = table[1];", buffers=buffers).problems
 
 
 def test_a_wrong_mask_explains_a_difference():

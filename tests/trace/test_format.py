@@ -100,6 +100,7 @@ def test_the_page_gives_the_defaults_of_columns():
         ("Calls", "end_ns"): -(2**63),
         ("Ranges", "count"): 1,
         ("Barriers", "subgroup"): -1,
+        ("Barriers", "lanes"): -1,
         ("AsyncCopies", "waited_step"): -1,
         ("Residency", "last_step"): -1,
         ("Sites", "unread_group"): -1,

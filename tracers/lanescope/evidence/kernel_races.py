@@ -78,6 +78,7 @@ class DataRace(KernelEvidence, frozen=True, kw_only=True, tag="data-race"):
     barrier: WeakBarrier | None = None
     pattern: RacePattern | None = None
     too_narrow: TooNarrow | None = None
+    within_subgroups: bool = False  # each pair is, though a work-group has several
     seeds_exchange: bool = False  # each plain read comes before its own compare-exchange there
 
 

@@ -294,6 +294,10 @@ class SimulationStopped(ProblemEvidence, frozen=True, tag="simulation-stopped"):
     reason: AnyEvidence
 
 
+class ConstantNotSet(Notice, frozen=True, tag="constant-not-set"):
+    name: str  # of a `__constant__` variable that a kernel read
+
+
 class LaunchGuessed(Notice, frozen=True, tag="launch-guessed"): ...
 
 

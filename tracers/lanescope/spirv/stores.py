@@ -39,7 +39,7 @@ def like_stores(module: Module, code: Iterable[Instruction], optimised: bool) ->
     for row, each in enumerate(code):
         key: Hashable = row
         if each.op == "OpStore" or each.op.startswith("OpenCL.std.vstore"):
-            value = module.type_of(each.operands[each.op == "OpStore"])
+            value = module.type_of(each.operands[1 if each.op == "OpStore" else 0])
             if value.is_numbers:
                 is_typed = stored_type(module, each, optimised) is not None
                 key = each.op, value.dtype, value.components, is_typed

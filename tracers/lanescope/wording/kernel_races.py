@@ -153,6 +153,13 @@ def _no_barrier(e: DataRace, d: Dialect) -> tuple[str, str]:
 def _fix_within_group(e: DataRace, d: Dialect) -> str:
     barrier = terms.barrier(e.space, d)
     outside = f"outside any branch that only some {d.work_item}s take"
+    shares_element = e.pattern in (RacePattern.ONE_STORE, RacePattern.SHARED_UPDATE)
+    if d == CUDA and e.within_subgroups and not shares_element:
+        return (
+            "Only lanes of one warp race here, which `volatile` does not mend. Put `__syncwarp()` "
+            "between each write and other lanes' reads of it, and again before the next write; "
+            "where one line does both, read into a variable first. Or use shuffles."
+        )
     match e.pattern:
         case RacePattern.ONE_STORE:
             return (

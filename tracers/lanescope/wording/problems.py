@@ -149,6 +149,10 @@ _TEMPLATES: Templates = {
     problems.BlobNotWritten: "Code or buffer contents could not be written to the disk",
     # Simulating.
     problems.SimulationStopped: "{kernel}: {reason}",
+    problems.ConstantNotSet: (
+        "The __constant__ variable {name} is all zeros, for host code is not run. To set it, give "
+        "the launch a buffer of that name"
+    ),
     problems.LaunchGuessed: (
         "The launch's sizes and values are a guess, from the kernel's code. What is found may "
         "be the guess's fault"

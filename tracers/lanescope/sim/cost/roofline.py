@@ -44,10 +44,6 @@ class Roofline:
     def rate(self) -> float:
         return self.operations / self.time_ns
 
-    @property
-    def used_bandwidth(self) -> float:
-        return self.size_bytes / self.time_ns
-
 
 def roofline(dispatch: Dispatch, *, counts_flops: bool | None = None) -> Roofline:
     """By default in floating-point operations, if the kernel has any."""

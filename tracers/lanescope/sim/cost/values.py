@@ -141,8 +141,8 @@ class Graph:
             value = self._access(_ACCESS_NAMES[op.role], like)
         elif op.role is Role.BUILT_IN:
             is_uniform = any(part in op.detail[0] for part in _UNIFORM_IDS)
-            like.varies = RUN_TIME if is_uniform else RUN_TIME | LANE
-            like.varies *= op.detail[0] != "SubgroupMaxSize"  # A compiler knows warpSize.
+            if op.detail[0] != "SubgroupMaxSize":  # A compiler knows warpSize.
+                like.varies = RUN_TIME if is_uniform else RUN_TIME | LANE
             value = self.value(like.name, [], like, op.detail)
         elif op.role is Role.COMPUTE:
             value = self.value(like.name, inputs, like, str(op.detail))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lanescope.evidence.problems import DispatchesNotRun, SimulationStopped
+from lanescope.evidence.problems import ConstantNotSet, DispatchesNotRun, SimulationStopped
 from lanescope.sim.cost.model import cost_of
 from lanescope.sim.job import Buffer, Job
 from lanescope.sim.launch.binding import Binder
@@ -41,6 +41,7 @@ class TraceBuilder:
         self.uses: list[dict[str, int]] = []
         self.now_ns = 0
         self.skipped = 0
+        self.unset_constants: set[str] = set()
 
     @property
     def stopped(self) -> bool:
@@ -81,6 +82,18 @@ class TraceBuilder:
         self.shapes.append(shape)
         self._add_program_variables(job, dispatch)
         self._add_uses(dispatch)
+        if job.module.is_cuda:
+            self._note_unset_constants(dispatch)
+
+    def _note_unset_constants(self, dispatch: Dispatch) -> None:
+        """The file's host code would have filled these."""
+        for row in set(kinds_of_access(dispatch).allocation.tolist()):
+            read = dispatch.allocations[row]
+            is_given = (
+                read.name in self.launch.buffers or read.initial is None or read.initial.any()
+            )
+            if read.space is Space.CONSTANT and not is_given:
+                self.unset_constants.add(read.name)
 
     def _add_program_variables(self, job: Job, dispatch: Dispatch) -> None:
         """The engine makes these as it meets them, so their rows come after the run."""
@@ -125,6 +138,7 @@ class TraceBuilder:
             for each in self.dispatches
             if each.stop_reason
         ]
+        problems += [api_trace.Problem.of(ConstantNotSet(n)) for n in sorted(self.unset_constants)]
         if self.skipped:
             problems.append(api_trace.Problem.of(DispatchesNotRun(), self.skipped))
         device = api_trace.Device(

@@ -15,6 +15,7 @@ TEXT_NAME = "source"  # under which clang is to be given the preprocessed text
 LAUNCH_FILE = "the launch's kernel"  # in place of a file's name
 _DIAGNOSTIC = re.compile(r"(?m)^(.*?):(\d+):(\d+): (?:fatal )?(error|note): (.*)")
 _ABOUT_A_NAME = re.compile(r"use of undeclared|unknown|no |out-of-line")
+_HOST_CALLED = "not viable: call to __host__ function from __"
 _ERRORS_SHOWN = 5
 
 
@@ -22,6 +23,7 @@ class _Error(NamedTuple):
     line: int  # in the preprocessed text
     column: int
     message: str
+    advice: str = ""
 
 
 _Errors = list[tuple[_Error, list[Piece]]]  # each with the pieces around it
@@ -113,7 +115,8 @@ class Build:
         if file == LAUNCH_FILE:
             return f"{file}: error: {error.message}"
         text = "".join(self._sources.get(file, "").split("\n")[line - 1 : line]).rstrip()
-        return f"{file}:{line}:{error.column}: error: {error.message[:300]}\n{text[:200]}".rstrip()
+        message = error.message[:300] + error.advice
+        return f"{file}:{line}:{error.column}: error: {message}\n{text[:200]}".rstrip()
 
     def kernels_left_out(self, compiled: set[str]) -> dict[str, str]:
         """Each one's name, and why."""
@@ -136,10 +139,12 @@ class Build:
 
 def _errors_in(log: str) -> list[_Error]:
     """One that is in our headers is put at the first note that is in the source."""
-    errors, pending = [], ""
+    errors, pending = list[_Error](), ""
     for file, line, column, kind, message in _DIAGNOSTIC.findall(log):
         pending = message if kind == "error" else pending
         if pending and file == TEXT_NAME:
             errors.append(_Error(int(line), int(column), pending))
             pending = ""
+        elif errors and file == TEXT_NAME and _HOST_CALLED in message:
+            errors[-1] = errors[-1]._replace(advice=" (it is a host function: mark it __device__)")
     return errors

@@ -19,7 +19,7 @@ from lanescope.spirv.llvm.ir import (
     Value,
 )
 from lanescope.spirv.llvm.pointers import Pointers, counted_in
-from lanescope.spirv.llvm.variables import Variables, plain_name
+from lanescope.spirv.llvm.variables import MOST_PARTS, Variables, plain_name
 from lanescope.spirv.llvm.writer import Writer, pointer_to, words_of
 
 PLAIN = {
@@ -350,6 +350,8 @@ def _fill(code: Code, each: Instruction) -> None:
     target, byte, size = each.operands[:3]
     if byte.name or size.name:
         raise CannotRun("__builtin_memset of a variable size or value")
+    if byte.bits and size.bits > MOST_PARTS:
+        raise CannotRun(f"__builtin_memset of over {MOST_PARTS:,} bytes that are not zero")
     if size.bits:
         array = Type("array", size.bits, (BYTE,))
         initial = code.variables.constant(Value(array, parts=(byte,) * size.bits * bool(byte.bits)))

@@ -11,7 +11,7 @@ from lanescope.spirv.llvm.pointers import counted_in
 from lanescope.spirv.llvm.writer import Writer, pointer_to
 
 _SHARED, _CONSTANT = 3, 4  # address spaces
-_MOST_PARTS = 65_000  # that one instruction can list
+MOST_PARTS = 65_000  # that one instruction can list
 
 
 def storage_of(variable: Global) -> str:
@@ -101,8 +101,8 @@ class Variables:
             raise CannotRun("variables that start with an address within another")
         if value.name:
             return self.address(value.name)[0]
-        if len(value.parts) > _MOST_PARTS:
-            raise CannotRun(f"initialisers of over {_MOST_PARTS:,} elements")
+        if len(value.parts) > MOST_PARTS:
+            raise CannotRun(f"initialisers of over {MOST_PARTS:,} elements")
         if value.parts:
             return writer.constant(
                 "OpConstantComposite", value.type, *map(self.constant, value.parts)

@@ -125,7 +125,7 @@ def _finding(context: KernelContext, allocation: int, pairs: Pairs, order: Atomi
     )
     atomics = Atomics.BETWEEN if order.possible[row] else Atomics.NONE
     why, barrier = _why_unordered(context, allocation, first, second)
-    has_pattern = why == WhyUnordered.NO_BARRIER
+    has_pattern, geometry = why == WhyUnordered.NO_BARRIER, context.geometry
     evidence = DataRace(
         race="write-write" if first.writes and second.writes else "read-write",
         first=_as_evidence(context, first),
@@ -133,7 +133,9 @@ def _finding(context: KernelContext, allocation: int, pairs: Pairs, order: Atomi
         other_step=context.trace_step(first.step),
         accesses=max(len(distinct(pairs.later)), _screened(context, allocation, first, second)),
         same_value=bool(pairs.same_value.all()),
-        crosses_groups=_crosses_groups(context, pairs),
+        crosses_groups=_crosses(context, pairs, geometry.lanes_per_group),
+        within_subgroups=geometry.subgroups_per_group > 1
+        and not _crosses(context, pairs, geometry.width),
         atomics=Atomics.TESTED if order.tested[row] else atomics,
         why=why,
         barrier=barrier,
@@ -185,8 +187,9 @@ def _access_at(context: KernelContext, row: int) -> _Access:
     return _Access(lane, group, lane // geometry.width, step, code, kind, offset)
 
 
-def _crosses_groups(context: KernelContext, pairs: Pairs) -> bool:
-    lane, size = context.dispatch.accesses.lane, context.geometry.lanes_per_group
+def _crosses(context: KernelContext, pairs: Pairs, size: int) -> bool:
+    """Whether any pair lies in two subgroups or work-groups, which have `size` lanes."""
+    lane = context.dispatch.accesses.lane
     return bool((lane[pairs.earlier] // size != lane[pairs.later] // size).any())
 
 

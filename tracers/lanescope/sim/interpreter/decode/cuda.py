@@ -142,7 +142,7 @@ class _Warp:
             source = compute("OpSelect", compute(test[0], source, test[1]), source, lane)
         else:
             source = compute("OpBitwiseOr", first, compute("OpBitwiseAnd", given, within))
-        result = self._read(value, source)
+        result = self._read(value, source)  # First: the cost model charges only the first exchange.
         takes_part = self._has(self._members(mask), source)
         guard = Guard(result, faults.UndefinedValue(operation="shuffle"))
         self._builder.act(Opcode.CHECK_ASSIGNED, [takes_part], detail=guard)
