@@ -1,14 +1,15 @@
 """Which bytes of captured buffers had ever been written. The rest hold garbage."""
 
+from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
 
 from lanescope.trace.api_trace import NO_TIME, Access, BufferKind, CommandFlag, CommandKind
-from lanescope.trace.arrays import Bools
+from lanescope.trace.arrays import Bools, Ints
 from lanescope.trace.chunks import pack, set_stored
 from lanescope.trace.model import Trace
-from lanescope.trace.table import search
+from lanescope.trace.table import NONE, search
 
 
 class Defined:
@@ -111,11 +112,8 @@ def mark_defined(trace: Trace, replayed: Callable[[int, Defined], bool] | None =
     captures = {each.command: each for each in trace.captures if each.snapshots or not each.refusal}
     if not captures:
         return
-    commands, defined = trace.commands, Defined(trace)
-    # A command with no usable stamps takes its turn by when it was queued.
-    turn = np.where(commands.timed(), commands.start_ns, commands.queued_ns)
-    turn = np.where(turn == NO_TIME, np.maximum.accumulate(turn), turn)
-    for command in np.argsort(turn, kind="stable").tolist():
+    defined = Defined(trace)
+    for command in np.argsort(_starts_ns(trace), kind="stable").tolist():
         if capture := captures.pop(command, None):
             for each in capture.snapshots:
                 mask = defined.of(each.buffer, each.offset_bytes, each.size_bytes)
@@ -125,3 +123,27 @@ def mark_defined(trace: Trace, replayed: Callable[[int, Defined], bool] | None =
         if not captures:
             break
         defined.run(command)
+
+
+def _starts_ns(trace: Trace) -> Ints:
+    """A command with no usable stamps, as after a crash, starts as early as it could have: once
+    it was queued, and with the last of those that its queue or its events put before it."""
+    commands, timed = trace.commands, trace.commands.timed()
+    starts: Ints = np.where(timed, commands.start_ns, commands.queued_ns)
+    starts = np.where(starts == NO_TIME, np.maximum.accumulate(starts), starts)
+    if timed.all():
+        return starts
+    awaited = defaultdict[int, list[int]](list)
+    for command, on in zip(trace.waits.command.tolist(), trace.waits.on.tolist(), strict=True):
+        awaited[command] += [on] if on != NONE else []
+    latest, barrier = np.full((2, len(trace.queues)), NO_TIME)  # their starts, by queue
+    for row in np.flatnonzero(commands.queue != NONE).tolist():
+        queue, kind = int(commands.queue[row]), commands.kind[row]
+        if not timed[row]:
+            gathers = kind in (CommandKind.BARRIER, CommandKind.MARKER) and row not in awaited
+            after = latest if gathers or trace.queues[queue].in_order is not False else barrier
+            starts[row] = max(starts[row], after[queue], *starts[awaited.get(row, [])])
+        latest[queue] = max(latest[queue], starts[row])
+        if kind == CommandKind.BARRIER:
+            barrier[queue] = starts[row]
+    return starts
