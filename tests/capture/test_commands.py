@@ -141,6 +141,8 @@ def test_a_command_buffer_is_one_command(commands, tmp_path):
     assert [run.trace.command_name(0)] == ["clEnqueueCommandBufferKHR"]
     assert run.trace.commands.queue.tolist() == [0]
     assert "inside command buffers" in problems(run.trace)
+    mixed = record(tmp_path, commands, "command_buffer_and_launch").trace
+    assert [each.kind for each in mixed.problems] == ["kernels-unseen"]
 
 
 @pytest.mark.parametrize("capture", [[], ["*"]])

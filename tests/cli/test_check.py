@@ -5,7 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.capture.support import DRIVER, compile_c
+from lanescope.diagnose.checking import outcome
+from lanescope.diagnose.findings import all_findings
+from lanescope.diagnose.replaying import replay
+from lanescope.evidence import problems
+from lanescope.trace.api_trace import Problem
+from lanescope.wording import render
+from tests.capture.support import DRIVER, compile_c, record
 from tests.support import SAMPLES, lanescope, lanescope_json
 
 HEAD = "kernel void k(global int *a, int n) {\nint i = get_global_id(0);\n"
@@ -15,10 +21,13 @@ UNWRITTEN = "local int t[64];\nif (t[i] == 12345) a[127] = 0;\n}"
 
 
 @pytest.fixture(scope="module")
-def check(tmp_path_factory):
+def program(tmp_path_factory):
     source = Path(__file__).parent / "programs" / "launch.c"
-    program = compile_c(source, tmp_path_factory.mktemp("check") / "launch", "-lOpenCL")
+    return compile_c(source, tmp_path_factory.mktemp("check") / "launch", "-lOpenCL")
 
+
+@pytest.fixture(scope="module")
+def check(program):
     def run(kernel, *options, words=(), status=0):
         command = ["check", "--driver", DRIVER, *options, "--", program, kernel, *words]
         return lanescope(*command, status=status)
@@ -64,6 +73,43 @@ def test_with_json_the_programs_words_go_to_stderr(check):
 )
 def test_what_was_not_looked_at_does_not_pass(check, options, words, why):
     assert why in check(SOUND, *options, words=words, status=1).stdout
+
+
+def test_a_run_of_which_a_part_is_missing_does_not_pass(program, tmp_path):
+    trace = replay(record(tmp_path, program, SOUND, capture=["*"]).trace, None).trace
+
+    def said(evidence):
+        trace.problems = [Problem.of(evidence)]
+        words = render(outcome(trace, [], some_left_out=False))
+        return f"{words.title}: {words.message}"
+
+    assert said(problems.NoTimestamps()) == "Passed: 1 launch was checked."
+    assert said(problems.TimedOut(3)).startswith("Failed: the program was stopped at its timeout")
+    for gap in (
+        problems.LogFull("No space left on device"),
+        problems.ProcessesOutlived(),
+        problems.TracerOutOfMemory(),
+        problems.KernelsUnseen(problems.InCommandBuffers()),
+    ):
+        assert said(gap).startswith("Failed: the run is incomplete")
+
+
+def test_memory_that_is_used_against_its_flags(program, tmp_path):
+    write_only, read_only = 2, 4
+    kernel = HEAD + "((global int2 *)a)[i].x = 1;\nif (i > 2) n += a[2 * i];\na[2 * i] = n;\n}"
+    found = {}
+    for flags in (write_only, read_only):
+        run = record(tmp_path, program, kernel, 2, 0, flags, capture=["*"])
+        trace = replay(run.trace, None).trace
+        assert [each.verdict.outcome for each in trace.dispatches] == ["identical"] * 2
+        found[flags] = [each for each in all_findings(trace) if each.severity == "error"]
+    assert [(each.kind, each.line) for each in found[read_only]] == [
+        ("access-violation", 3),
+        ("access-violation", 5),
+    ]
+    (read,) = found[write_only]  # To store a part of a vector is not to read the rest.
+    assert (read.line, read.count, read.work_items[0]) == (4, 122, (3, 0, 0))
+    assert "reads a[6], but a is write-only" in read.message
 
 
 def test_what_the_user_left_out_is_counted_and_passes(check):

@@ -112,6 +112,7 @@ def outcome(trace: Trace, findings: Sequence[Finding], *, some_left_out: bool) -
         ),
         accepted=len(accepted),
         exit_status=trace.details.get("exit_status") or 0,
+        gaps=tuple(e.evidence for e in trace.problems if isinstance(e.evidence, problems.Gap)),
     )
 
 

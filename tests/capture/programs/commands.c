@@ -216,6 +216,14 @@ static void command_buffer(void) {
     OK(clFinish(queue));
 }
 
+static void command_buffer_and_launch(void) {
+    command_buffer();
+    cl_mem buffer = new_buffer(numbers);
+    size_t items = N;
+    OK(clEnqueueNDRangeKernel(queue, adder(buffer, buffer, 1), 1, NULL, &items, NULL, NO_EVENTS));
+    OK(clFinish(queue));
+}
+
 static void refused(void) {
     cl_mem buffer = new_buffer(numbers);
     cl_kernel kernel = adder(buffer, buffer, 1);
@@ -322,24 +330,16 @@ static void sub_devices(void) {
 
 int main(int count, char **words) {
     (void)count;
-    return run_scenario((struct scenario[]){SCENARIO(durations),
-                                            SCENARIO(properties),
-                                            SCENARIO(transfers),
-                                            SCENARIO(geometry),
-                                            SCENARIO(images),
-                                            SCENARIO(svm),
-                                            SCENARIO(ordering),
-                                            SCENARIO(gated_upload),
-                                            SCENARIO(command_buffer),
-                                            SCENARIO(refused),
-                                            SCENARIO(overlap),
-                                            SCENARIO(repeated),
-                                            SCENARIO(partly_written),
-                                            SCENARIO(built),
-                                            SCENARIO(linked),
-                                            SCENARIO(aliased_maps),
-                                            SCENARIO(sub_devices),
-                                            SCENARIO(no_launch),
-                                            {0}},
-                        words);
+    return run_scenario(
+        (struct scenario[]){SCENARIO(durations),      SCENARIO(properties),
+                            SCENARIO(transfers),      SCENARIO(geometry),
+                            SCENARIO(images),         SCENARIO(svm),
+                            SCENARIO(ordering),       SCENARIO(gated_upload),
+                            SCENARIO(command_buffer), SCENARIO(command_buffer_and_launch),
+                            SCENARIO(refused),        SCENARIO(overlap),
+                            SCENARIO(repeated),       SCENARIO(partly_written),
+                            SCENARIO(built),          SCENARIO(linked),
+                            SCENARIO(aliased_maps),   SCENARIO(sub_devices),
+                            SCENARIO(no_launch),      {0}},
+        words);
 }

@@ -1,4 +1,5 @@
-/* launch SOURCE [LAUNCHES [STATUS]]: runs the kernel `k(global int *, int)` on 64 work-items. */
+/* launch SOURCE [LAUNCHES [STATUS [FLAGS]]]: runs the kernel `k(global int *, int)` on 64
+ * work-items. FLAGS are its buffer's. */
 #define CL_TARGET_OPENCL_VERSION 120
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
@@ -16,7 +17,8 @@ int main(int count, char **words) {
     clBuildProgram(program, 1, &device, "", NULL, NULL);
     cl_kernel kernel = clCreateKernel(program, "k", NULL);
     int data[128] = {0}, n = 60;
-    cl_mem buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof data, data, NULL);
+    cl_mem_flags flags = CL_MEM_COPY_HOST_PTR | (count > 4 ? atoi(words[4]) : 0);
+    cl_mem buffer = clCreateBuffer(context, flags, sizeof data, data, NULL);
     clSetKernelArg(kernel, 0, sizeof buffer, &buffer);
     clSetKernelArg(kernel, 1, sizeof n, &n);
     size_t size = 64;

@@ -1,6 +1,7 @@
 """The outcome of checking a whole program."""
 
 from lanescope.evidence import Evidence
+from lanescope.evidence.saved import AnyEvidence
 
 
 class CheckOutcome(Evidence, frozen=True, kw_only=True, tag="check"):
@@ -13,8 +14,9 @@ class CheckOutcome(Evidence, frozen=True, kw_only=True, tag="check"):
     partly_compared: int  # launches, of whose buffers another command wrote a part meanwhile
     unbounded: int  # launches with floats that differ, and whose error has no useful bound
     exit_status: int  # the program's
+    gaps: tuple[AnyEvidence, ...] = ()  # each a `problems.Gap`
 
     @property
     def passed(self) -> bool:
-        failed = self.errors or self.differing or self.unchecked or self.unbounded
+        failed = self.errors or self.differing or self.unchecked or self.unbounded or self.gaps
         return self.checked > 0 and not failed and not self.exit_status

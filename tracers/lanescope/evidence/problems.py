@@ -17,7 +17,11 @@ class ProblemEvidence(SavedEvidence, frozen=True):
     severity: ClassVar[Severity] = Severity.WARNING
 
 
-class Failure(ProblemEvidence, frozen=True):
+class Gap(ProblemEvidence, frozen=True):
+    """Some of the program's work was not done, or may be missing here. No check passes."""
+
+
+class Failure(Gap, frozen=True):
     severity: ClassVar[Severity] = Severity.ERROR
 
 
@@ -112,7 +116,7 @@ class TimedOut(Failure, frozen=True, tag="timed-out"):
     timeout_s: float
 
 
-class ProcessesOutlived(ProblemEvidence, frozen=True, tag="processes-outlived"): ...
+class ProcessesOutlived(Gap, frozen=True, tag="processes-outlived"): ...
 
 
 class NeverLoaded(Failure, frozen=True, tag="never-loaded"):
@@ -128,6 +132,10 @@ class NoDeviceCommands(ProblemEvidence, frozen=True, tag="no-device-commands"):
 
 class NothingSubmitted(ProblemEvidence, frozen=True, tag="nothing-submitted"):
     failure: FailedCall | None = None
+
+
+class KernelsUnseen(Gap, frozen=True, tag="kernels-unseen"):
+    cause: AnyEvidence  # `InCommandBuffers` or `InGraphs`
 
 
 class NoLaunches(ProblemEvidence, frozen=True, tag="no-launches"):
@@ -166,7 +174,7 @@ class LogDamaged(Failure, frozen=True, tag="log-damaged"):
     error: str
 
 
-class UnreadableRecords(ProblemEvidence, frozen=True, tag="unreadable-records"): ...
+class UnreadableRecords(Gap, frozen=True, tag="unreadable-records"): ...
 
 
 class LogFull(Failure, frozen=True, tag="log-full"):
@@ -238,31 +246,31 @@ class SpirvUnreadable(Notice, frozen=True, tag="spirv-unreadable"):
 class TracerProblem(ProblemEvidence, frozen=True): ...
 
 
-class NoTracingLayer(TracerProblem, frozen=True, tag="no-tracing-layer"):
+class NoTracingLayer(TracerProblem, Gap, frozen=True, tag="no-tracing-layer"):
     severity: ClassVar[Severity] = Severity.ERROR
 
 
-class TracerRefused(TracerProblem, frozen=True, tag="tracer-refused"):
+class TracerRefused(TracerProblem, Gap, frozen=True, tag="tracer-refused"):
     severity: ClassVar[Severity] = Severity.ERROR
 
 
-class SecondLoader(TracerProblem, frozen=True, tag="second-loader"): ...
+class SecondLoader(TracerProblem, Gap, frozen=True, tag="second-loader"): ...
 
 
 class PythonUnreadable(TracerProblem, frozen=True, tag="python-unreadable"):
     severity: ClassVar[Severity] = Severity.NOTE
 
 
-class SecondExtension(TracerProblem, frozen=True, tag="second-extension"): ...
+class SecondExtension(TracerProblem, Gap, frozen=True, tag="second-extension"): ...
 
 
-class TracerOutOfMemory(TracerProblem, frozen=True, tag="tracer-out-of-memory"): ...
+class TracerOutOfMemory(TracerProblem, Gap, frozen=True, tag="tracer-out-of-memory"): ...
 
 
 class ListChanged(TracerProblem, frozen=True, tag="list-changed"): ...
 
 
-class UnknownList(TracerProblem, frozen=True, tag="unknown-list"): ...
+class UnknownList(TracerProblem, Gap, frozen=True, tag="unknown-list"): ...
 
 
 class OutOfEvents(TracerProblem, frozen=True, tag="out-of-events"): ...
@@ -280,7 +288,7 @@ class OrderAdded(TracerProblem, frozen=True, tag="order-added"): ...
 class QueueOrderChanged(TracerProblem, frozen=True, tag="queue-order-changed"): ...
 
 
-class LoaderFoundLate(TracerProblem, frozen=True, tag="loader-found-late"): ...
+class LoaderFoundLate(TracerProblem, Gap, frozen=True, tag="loader-found-late"): ...
 
 
 class BlobNotWritten(TracerProblem, frozen=True, tag="blob-not-written"): ...

@@ -14,13 +14,14 @@ import numpy as np
 from lanescope.sim.keeping import kept
 from lanescope.trace.derived import derived
 from lanescope.trace.errors import InputError
-from lanescope.trace.lanes import Dispatch
+from lanescope.trace.lanes import Allocation, Dispatch
 from lanescope.trace.progress import Progress, ignore_progress
 from lanescope.trace.record import is_write
 from lanescope.trace.summary import Counters
 from lanescope.trace.table import spans
 
 if TYPE_CHECKING:
+    from lanescope.evidence.kernel_faults import Bytes
     from lanescope.sim.engine import Checkpoint
     from lanescope.sim.interpreter.reexecution.decoded import Decoded
     from lanescope.sim.interpreter.reexecution.history import GroupHistory
@@ -215,6 +216,21 @@ def decoded(dispatch: Dispatch) -> "Decoded":
     from lanescope.sim.interpreter.reexecution.decoded import Decoded
 
     return Decoded(dispatch)
+
+
+def unused_loads(dispatch: Dispatch) -> list[int]:
+    """Rows of code that read to no purpose, as `v[i].x = 1` loads `v[i]`."""
+    from lanescope.sim.preparing import program_of
+
+    ops = [op for segment in program_of(dispatch).segments for op in segment.ops]
+    return [op.code for op in ops if op.outputs and op.unused.issuperset(op.outputs)]
+
+
+def bytes_at(allocation: Allocation, offset_bytes: int, size_bytes: int) -> "Bytes":
+    """As a fault names them."""
+    from lanescope.sim.interpreter import memory
+
+    return memory.bytes_at(allocation, offset_bytes, size_bytes)
 
 
 def standing_before(dispatch: Dispatch, detail: Dispatch) -> "Standing | None":

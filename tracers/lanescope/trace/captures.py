@@ -52,6 +52,8 @@ class CapturedArgument:
     value: StoredBytes = b""
     image: Image | None = None  # that starts there
     sampler: Sampler | None = None
+    readable: bool = True  # by kernels, as the flags that its memory was made with say
+    writable: bool = True
 
 
 @dataclass(eq=False)

@@ -1,6 +1,7 @@
 """The last line of `lanescope check`."""
 
 from lanescope.evidence.checks import CheckOutcome
+from lanescope.evidence.problems import EndedBySignal, TimedOut
 from lanescope.wording.dialects import Dialect
 from lanescope.wording.renderer import Words, words
 from lanescope.wording.units import counted
@@ -12,12 +13,17 @@ def _launches(count: int, one: str = "was", many: str = "were") -> str:
 
 @words.register
 def _outcome(found: CheckOutcome, dialect: Dialect) -> Words:
+    kinds = {type(each) for each in found.gaps}
+    stopped = TimedOut in kinds
+    ending = "was stopped at its timeout" if stopped else f"ended with status {found.exit_status}"
     parts = [
         (found.errors, counted(found.errors, "error")),
         (found.differing, f"{_launches(found.differing, 'differs', 'differ')} from the device"),
-        (found.unchecked, f"{_launches(found.unchecked)} not checked"),
-        (found.exit_status, f"the program ended with status {found.exit_status}"),
-        (True, f"{_launches(found.checked) if found.checked else 'no launch was'} checked"),
+        (found.exit_status or stopped, f"the program {ending}"),
+        (kinds - {TimedOut, EndedBySignal}, "the run is incomplete, as its problems say"),
+        (found.unchecked, f"{_launches(found.unchecked)} not checked in full"),
+        (found.checked, f"{_launches(found.checked)} checked"),
+        (not found.checked and not found.unchecked, "no launch was checked"),
         (
             found.partly_compared,
             f"in {found.partly_compared:,}, bytes that another command wrote were not compared",

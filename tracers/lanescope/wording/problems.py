@@ -64,6 +64,7 @@ _TEMPLATES: Templates = {
     problems.ProcessesOutlived: (
         "Processes outlived the program, and what they did later is missing"
     ),
+    problems.KernelsUnseen: "Some launches are not seen: {cause}",
     problems.NoLaunches: "Submissions were seen, but no launches. The likely cause: {cause}",
     problems.InCommandBuffers: (
         "they are inside command buffers, each of which is recorded as one command"

@@ -14,7 +14,7 @@ _TEMPLATES: Templates = {
         "the device."
     ),
     # Why there is no verdict.
-    verdicts.NotReplayed: "It cannot be, because {reason}",
+    verdicts.NotReplayed: "That is because {reason}",
     verdicts.NoOutput: "The capture holds no output to compare with what was replayed.",
     # Caveats.
     verdicts.IgnoredBuffer: "That leaves out {name}, which differs and is ignored.",

@@ -13,6 +13,7 @@ from lanescope.diagnose.kernel.rules import (
     divergence,
     faults,
     launch_size,
+    memory_flags,
     redundant_store,
     unread_store,
 )
@@ -28,6 +29,7 @@ from lanescope.trace.repeats import outline_of
 _ERROR_RULES = (faults.find, data_race.find)
 RULES = (
     *_ERROR_RULES,
+    memory_flags.find,
     launch_size.find_low_parallelism,
     launch_size.find_low_occupancy,
     divergence.find,
@@ -45,7 +47,11 @@ def kernel_findings(trace: Trace, progress: Progress = ignore_progress) -> list[
     known: dict[Hashable, list[Finding]] = {}  # the findings that rest on no value
     for done, dispatch in enumerate(trace.dispatches):
         progress(done / len(trace.dispatches))
-        if (launch := (outline_of(dispatch), trace.commands.shape[dispatch.command])) in known:
+        shape, flags = (
+            trace.commands.shape[dispatch.command],
+            memory_flags.restricted(trace, dispatch),
+        )
+        if (launch := (outline_of(dispatch), shape, flags)) in known:
             found += [replace(each, commands=[dispatch.command]) for each in known[launch]]
             continue
         context = KernelContext(trace, dispatch)

@@ -36,6 +36,13 @@ class Example(NamedTuple):
     lanes_in_row: int  # if most neighbours are adjacent, the most that are in turn; otherwise 0
 
 
+def first_request(dispatch: Dispatch, sites: Sites) -> Example:
+    """Of some sites of one allocation."""
+    if dispatch.summary:
+        dispatch = simulator.detail_of_step(dispatch, int(sites.first_step.min()))
+    return worst_request(dispatch, sites, lambda _, requests: np.zeros(len(requests.batch)))
+
+
 def worst_request(
     dispatch: Dispatch, sites: Sites, cost: Callable[[Dispatch, Requests], NDArray[Any]]
 ) -> Example:

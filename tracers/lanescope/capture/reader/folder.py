@@ -67,7 +67,7 @@ def read_logs(
     trace.title = traced[0].program_name
     apis = sorted({each.made_by for each in traces if each.made_by})
     trace.made_by = f"Lanescope's {' and '.join(apis)} tracer"
-    trace.problems += damaged + _no_launches(trace, untraced)
+    trace.problems += damaged + _missing_launches(trace, untraced)
     for number, queue in enumerate(trace.queues):
         queue.name = f"{queue.name} {number}"
     _name_buffers(trace)
@@ -142,9 +142,9 @@ def _device_keys(log: Log, host: int) -> list[Hashable]:
     return keys
 
 
-def _no_launches(trace: Trace, untraced: set[str]) -> list[Problem]:
+def _missing_launches(trace: Trace, untraced: set[str]) -> list[Problem]:
     if (trace.commands.kind == CommandKind.KERNEL).any():
-        return []
+        return [Problem.of(problems.KernelsUnseen(each)) for each in _bundles(trace)]
     submissions = np.flatnonzero(trace.calls.kind == CallKind.ENQUEUE)
     if len(submissions):
         return [Problem.of(problems.NoLaunches(_why_no_launches(trace, untraced, submissions)))]
@@ -156,15 +156,22 @@ def _no_launches(trace: Trace, untraced: set[str]) -> list[Problem]:
     ]
 
 
+def _bundles(trace: Trace) -> list[SavedEvidence]:
+    """The ways in which the program submitted many commands as one."""
+    ways = {
+        "clEnqueueCommandBufferKHR": problems.InCommandBuffers(),
+        "zeCommandListAppendGraphExt": problems.InGraphs(),
+    }
+    return [way for call, way in ways.items() if call in trace.names]
+
+
 def _why_no_launches(
     trace: Trace, untraced: set[str], submissions: NDArray[np.intp]
 ) -> SavedEvidence:
     if len(failed := submissions[trace.calls.status[submissions] != 0]):
         return problems.SubmissionFailed(failed_call(trace, failed[0]))
-    if "clEnqueueCommandBufferKHR" in trace.names:
-        return problems.InCommandBuffers()
-    if "zeCommandListAppendGraphExt" in trace.names:
-        return problems.InGraphs()
+    if bundles := _bundles(trace):
+        return bundles[0]
     if untraced:
         return problems.UntracedExtension(tuple(sorted(untraced)))
     if trace.programs or not np.isin(submissions, trace.commands.call).all():

@@ -105,9 +105,9 @@ class _Process:
         trace.changed_sources = read_changed_sources(self.run)
         trace.programs = self.programs.programs
         code = self._read_kernels(compilers)
-        read_uses(trace, log, self.run.commands, self.buffer_ids, self.names, code)
         contents = Contents(trace, self.run, self.buffer_ids, images)
         contents.add_captures()
+        read_uses(trace, log, self.run.commands, self.buffer_ids, self.names, code)
         contents.add_payloads()
         self._report_binaries()
         trace.problems += map(_problem, log.many(metadata.Problem, 0))

@@ -24,8 +24,9 @@ _BOTH = Access.READ | Access.WRITE
 def read_uses(
     trace: Trace, log: Log, commands: Records, buffer_ids: Ids, names: Names, code: list[KernelCode]
 ) -> None:
-    """`code` follows `Trace.kernels`. Adds a buffer for each program-scope variable."""
+    """`code` follows `Trace.kernels`. Needs the captures. Adds buffers for program variables."""
     uses, shapes = _Uses(trace, log, commands, buffer_ids, names), trace.shapes
+    uses.give_flags_to_captures()
     has_sizes = (shapes.global_x > 0) & (shapes.global_y > 0) & (shapes.global_z > 0)
     known = (follow(trace.commands.shape, has_sizes, 0) != 0) & ~has(commands, LoggedFlag.UPDATED)
     kernel = follow(trace.commands.shape, shapes.kernel)
@@ -94,6 +95,18 @@ class _Uses:
         trace.uses = uses.take(np.argsort(uses.command, kind="stable"))
         trace.ranges = Ranges.concatenate(self._ranges)
         trace.commands = trace.commands.replace(flags=self._flags)
+
+    def give_flags_to_captures(self) -> None:
+        """Before the code narrows them."""
+        for capture in self._trace.captures:
+            for use in range(self._first[capture.command], self._first[capture.command + 1]):
+                if 0 <= self._argument[use] < len(capture.arguments):
+                    given, allowed = (
+                        capture.arguments[self._argument[use]],
+                        self._logged.access[use],
+                    )
+                    given.readable = bool(allowed & Access.READ)
+                    given.writable = bool(allowed & Access.WRITE)
 
     def add_boxes(self) -> None:
         """Gives a transfer's end that has gaps its ranges."""
