@@ -185,6 +185,8 @@ def test_a_kernels_error_and_its_buffer_have_lines(tmp_path, program):
     lanescope("replay", tmp_path / "run.lanescope", "-o", lanes, status=None)
     found = finding(tmp_path, "out-of-bounds", lanes.name)
     assert (marked(found["host"]), marked(found["buffer_host"])) == ("launch", "allocate")
+    assert [each["function"] for each in found["callers"]] == ["run_scenario", "main"]
+    assert " in kinds, from " in lanescope("report", lanes).stdout
     assert [marked(row["host"]) for row in lanescope_json("list", lanes)] == ["write", "launch"]
     assert f"at stacks.c:{found['host']['line']} in kinds" in lanescope("list", lanes).stdout
     who = lanescope_json("who", lanes, "out[3]")
@@ -217,6 +219,14 @@ def test_level_zero_has_the_lines_of_an_append_and_of_its_executions(tmp_path):
         for host, name in ((trace.host_of_command(command), "Append"), (executed, "Execute")):
             lines = Path(host.file).read_text().splitlines()
             assert name in "".join(lines[host.line - 1 : host.line + 1])
+
+
+def test_a_wheel_is_not_the_users_wherever_it_was_installed(tmp_path):
+    (tmp_path / "wrapper.py").write_text(SCRIPT.read_text().replace("globals()[", "# "))
+    (tmp_path / "wrapper-1.dist-info").mkdir()
+    (tmp_path / "wrapper-1.dist-info" / "RECORD").write_text("wrapper.py,,\n")
+    (tmp_path / "mine.py").write_text("import wrapper\nwrapper.Größe()  # mine\n")
+    assert marks(record(tmp_path, sys.executable, tmp_path / "mine.py").trace) == {"mine": 1}
 
 
 @pytest.mark.parametrize("python", PYTHONS)

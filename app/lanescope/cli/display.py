@@ -17,7 +17,7 @@ _NO_DISPLAY = (
 
 
 def how_to_mend_qt() -> str:
-    if sys.platform == "linux":
+    if sys.platform == "linux" and find_spec("PySide6"):
         return how_to_install("the libraries that Qt needs")
     return "pip install --force-reinstall PySide6-Essentials"
 

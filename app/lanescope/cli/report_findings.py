@@ -17,6 +17,7 @@ from lanescope.wording.units import counted, duration
 _COLOURS = {Severity.ERROR: RED, Severity.WARNING: "1;33", Severity.NOTE: CYAN}
 _TOLD = 8  # groups that are no errors; the rest get a line each
 _LONGEST_CODE = 160
+_CALLERS = 2  # Many programs make every call in one helper. The JSON has them all.
 
 
 def print_findings(trace: Trace, triage: Triage, in_full: bool) -> None:
@@ -34,8 +35,7 @@ def print_findings(trace: Trace, triage: Triage, in_full: bool) -> None:
         print()
     for group in triage.shown[told:]:
         print(_headline(group.first))
-    slight = f"each under {thresholds.SLIGHT_SHARE:.0%} of the time, or saving nothing"
-    _print_folded(triage.slight, f"cannot matter, {slight}")
+    _print_folded(triage.slight, f"not shown, with under {thresholds.SLIGHT_SHARE:.0%} to save")
     _print_folded(triage.accepted, "accepted")
 
 
@@ -58,7 +58,8 @@ def _print_group(trace: Trace, findings: list[Finding]) -> None:
     if finding.saving_ns:
         paragraph("  Saving:  ", f"at most {duration(finding.saving_ns)} (modelled)")
     if finding.host:
-        paragraph("  Host:    ", format_host(*finding.host))
+        stack = [format_host(*each) for each in (finding.host, *finding.callers[:_CALLERS])]
+        paragraph("  Host:    ", ", from ".join(stack))
     if finding.buffer_host:
         paragraph("  Buffer:  ", f"{finding.buffer}, made at {format_host(*finding.buffer_host)}")
     if finding.kernel and finding.severity == Severity.ERROR and len(finding.commands):

@@ -65,6 +65,7 @@ class Finding(Worded):
     kernel: str | None = None  # its raw name, where the finding is about one kernel
 
     host: HostLine | None = None  # the user's own line, in the call that is to blame
+    callers: list[HostLine] = field(default_factory=list)  # of `host`, the innermost first
     blamed: NDArray[np.int64] | list[int] = field(default_factory=list)  # the commands for `host`
     accepted: bool = False  # by a baseline
 
@@ -142,6 +143,7 @@ class Finding(Worded):
             "kind": self.kind,
             "kernel": self.kernel,
             "host": self.host and self.host._asdict(),
+            "callers": [each._asdict() for each in self.callers],
             "buffer_host": self.buffer_host and self.buffer_host._asdict(),
             "accepted": self.accepted,
             "severity": self.severity.value,

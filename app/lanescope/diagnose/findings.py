@@ -47,9 +47,13 @@ def _locate(trace: Trace, finding: Finding) -> None:
     if len(finding.blamed):
         blamed = trace.origin_calls[finding.blamed]
     own = follow(follow(blamed, trace.calls.frame), trace.own_frames)
-    if len(own := own[own != NONE]):
-        frame = own[0] if finding.lines else np.bincount(own).argmax()
-        finding.host = trace.host_line(int(frame))
+    weights = np.ones(len(own))
+    if blamed is calls:  # An allocation and its release are as many, but do not take as long.
+        weights += (trace.calls.end_ns[calls].astype(float) - trace.calls.start_ns[calls]).clip(0)
+    if (known := own != NONE).any():
+        own, weights = own[known], weights[known]
+        frame = own[0] if finding.lines else np.bincount(own, weights).argmax()
+        finding.host, finding.callers = trace.host_line(int(frame)), trace.callers_of(int(frame))
 
 
 def overlap_verdict(trace: Trace, findings: list[Finding]) -> str:

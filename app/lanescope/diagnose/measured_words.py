@@ -119,7 +119,7 @@ def lanes(figures: Figures) -> str:
 def _worst_line(figures: Figures) -> str:
     lines = measured_lines(figures.trace, figures.measured.command)
     worst = max(lines, key=lambda each: each.issued * (1 - each.active), default=None)
-    if worst is None or not worst.issued or worst.active == 1:
+    if worst is None or not worst.issued or percentage(worst.active) == percentage(1):
         return ""
     file = f" of {worst.file}" if len({each.file for each in lines}) > 1 else ""
     return f"Line {worst.line}{file} lost the most, with {percentage(worst.active)} active."

@@ -234,6 +234,12 @@ class Trace:
         )
         return HostLine(file, int(frames.line[frame]) or None, function, module)
 
+    def callers_of(self, frame: int) -> list[HostLine]:
+        """The user's own source lines that led to a frame, the innermost first."""
+        frames = self.frames
+        rows = frames.stack(frame)[1:]
+        return [self.host_line(row) for row in rows if frames.is_own[row] and frames.line[row]]
+
     def host_of(self, call: int) -> HostLine | None:
         """The innermost frame of the user's own code in a call's stack."""
         frame = NONE if call == NONE else self.calls.frame[call]

@@ -1,7 +1,9 @@
 """Gives the stacks in a log their names and lines."""
 
+import csv
 import os
 from collections import defaultdict
+from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -68,13 +70,26 @@ def _joined(native: list[Frame], python: list[Frame]) -> list[Frame]:
 
 
 def _is_installed(path: str) -> bool:
-    return ownership.is_installed(path) or any(
+    if ownership.is_installed(path):
+        return True
+    return any(Path(path) in _files_of_wheels(each) for each in Path(path).parents) or any(
         os.access(folder.parent / mark, os.F_OK)
         for folder in Path(path).parents
         if folder.name in _PREFIX_FOLDERS
         and not os.access(folder.parent / "CMakeCache.txt", os.F_OK)  # a build, which looks alike
         for mark in _PREFIX_MARKS
     )
+
+
+@lru_cache(256)
+def _files_of_wheels(folder: Path) -> set[Path]:
+    """Those that an installer has put in a folder, as `pip install --target` may in any."""
+    files: set[Path] = set()
+    with suppress(OSError, csv.Error):
+        for record in folder.glob("*.dist-info/RECORD"):
+            lines = record.read_text(errors="replace").splitlines()
+            files.update(folder / row[0] for row in csv.reader(lines) if row)
+    return files
 
 
 def _native_frames(log: Log, logged: list[metadata.Frame]) -> dict[int, list[Frame]]:
