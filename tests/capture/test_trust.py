@@ -1,5 +1,6 @@
 """Runs that are concurrent, cut short or badly timed, and faults that other tracers have had."""
 
+import errno
 import os
 import re
 import select
@@ -15,11 +16,21 @@ from lanescope.capture.build import SOURCES, library
 from lanescope.capture.drivers import opencl_loaders
 from lanescope.capture.options import RecordOptions
 from lanescope.capture.reader.folder import read_logs
-from lanescope.capture.recording import Recording
+from lanescope.capture.recording import Recording, scratch_folder
 from lanescope.trace.api_trace import NO_TIME, CommandFlag
 from lanescope.trace.check import check_trace
+from lanescope.trace.errors import InputError
 from lanescope.trace.file import load_trace
-from tests.capture.support import DRIVER, PROGRAMS, compile_c, kernels, problems, record, uses_of
+from tests.capture.support import (
+    DRIVER,
+    PROGRAMS,
+    TIMEOUT_S,
+    compile_c,
+    kernels,
+    problems,
+    record,
+    uses_of,
+)
 from tests.support import lanescope
 
 
@@ -176,6 +187,18 @@ def test_a_trace_that_cannot_be_saved_says_whether_records_were_lost(processes, 
     said = lanescope("record", "-o", "/dev/full", "--", processes, scenario, status=2).stderr
     shutil.rmtree(re.search(r"lanescope merge (\S+)", said)[1])
     assert ("is lost" in said) == is_lost and "The logs are kept" in said
+
+
+def test_logs_outlive_a_full_temporary_folder(processes, monkeypatch):
+    def fails(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("lanescope.capture.recording.read_logs", fails)
+    command = [str(processes), "three_kernels"]
+    with pytest.raises(InputError, match=r"No space.*logs are kept"), scratch_folder() as folder:
+        Recording(RecordOptions(command, folder / "run", DRIVER, timeout_s=TIMEOUT_S)).finish()
+    assert len(read_logs(next(folder.iterdir())).commands) == 3
+    shutil.rmtree(folder)
 
 
 def test_a_log_that_cannot_be_made_does_not_stop_the_program(commands, tmp_path):

@@ -126,7 +126,7 @@ def test_no_loop_has_no_steady_state(names):
 
 def test_triage_ranks_by_measured_time_and_folds_only_what_cannot_matter():
     trace = trace_of([(KERNEL, "a", 0, 300), (KERNEL, "b", 300, 999), (KERNEL, "c", 999, 1000)])
-    evidence = CheckOutcome(**dict.fromkeys(CheckOutcome.__struct_fields__, 0))
+    evidence = CheckOutcome(**dict.fromkeys(CheckOutcome.__struct_fields__, 0) | {"gaps": ()})
 
     def found(command, line):
         name = trace.command_name(command)

@@ -147,7 +147,10 @@ def test_spirv_that_fails_only_when_it_runs_is_named():
 
 @pytest.mark.parametrize(
     ("redirection", "status", "said"),
-    [(">&-", 0, ""), (">/dev/full", 2, "lanescope: cannot write the output: No space left")],
+    [
+        (">&-", 0, ""),
+        (">/dev/full", 2, "lanescope: cannot write the output, or a temporary file: No space left"),
+    ],
 )
 def test_stdout_may_be_closed_or_full(redirection, status, said):
     command = [sys.executable, "-m", "lanescope.cli", "list", FIXTURES / "opencl.lanescope"]

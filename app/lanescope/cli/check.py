@@ -3,11 +3,10 @@
 import argparse
 import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import msgspec
 
-from lanescope.capture.recording import Recording
+from lanescope.capture.recording import Recording, scratch_folder
 from lanescope.capture.signals import wait_passing_signals
 from lanescope.cli.options import add_json, add_trace_output
 from lanescope.cli.prose import GREEN, RED, styled
@@ -16,6 +15,7 @@ from lanescope.cli.reporting import Report, add_baseline_arguments, use_baseline
 from lanescope.cli.terminal import print_json, progress_bar, say
 from lanescope.diagnose.baseline import read_baseline
 from lanescope.diagnose.checking import Checked, capturing, check
+from lanescope.trace.errors import InputError
 from lanescope.trace.file import save_trace
 from lanescope.trace.model import Trace
 from lanescope.wording import render
@@ -40,8 +40,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.baseline:
         read_baseline(args.baseline)  # A slip in it should not cost a whole run.
-    with TemporaryDirectory(prefix="lanescope-") as scratch:
-        done = _check(args, args.output or Path(scratch, "run.lanescope"))
+    with scratch_folder() as scratch:
+        done = _check(args, args.output or scratch / "run.lanescope")
         use_baselines(args, done.findings)
         result = done.outcome()
         report = Report(done.trace, done.findings, done.trace.title, refusals=done.refusals)
@@ -62,7 +62,10 @@ def _check(args: argparse.Namespace, output: Path) -> Checked:
 
     def keep(trace: Trace) -> None:
         if args.output:
-            save_trace(trace, recording.output, compress=args.compress)
+            try:
+                save_trace(trace, recording.output, compress=args.compress)
+            except InputError as error:
+                raise InputError(f"{error}. It holds the recording, without lanes.") from None
             say(f"`lanescope {recording.output}` shows it in the window")
 
     return check(recording, progress_bar, keep)

@@ -2,13 +2,13 @@
 
 import argparse
 import shlex
-import tempfile
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
 from lanescope.capture.drivers import find_driver, list_drivers
 from lanescope.capture.options import DEFAULT_BUDGET_BYTES, RecordOptions, parse_size
+from lanescope.capture.recording import scratch_folder
 from lanescope.cli.comparisons import (
     add_comparison_arguments,
     errors_to_junit,
@@ -71,7 +71,7 @@ def run(args: argparse.Namespace) -> int:
         )
     with errors_to_junit(args), ExitStack() as stack:
         options, drivers = options_of(args), _two_or_more(args.driver or _installed())
-        folder = args.output or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        folder = args.output or stack.enter_context(scratch_folder())
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:

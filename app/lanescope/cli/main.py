@@ -71,7 +71,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):
             return status
-        return _fail(f"{error.filename or 'cannot write the output'}: {error.strerror or error}")
+        what = error.filename or "cannot write the output, or a temporary file"
+        return _fail(f"{what}: {error.strerror or error}")
     except Exception:
         traceback.print_exc()
         _fail("this is a fault in Lanescope itself; please report it with the lines above")

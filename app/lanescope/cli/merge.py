@@ -32,6 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     merged = merge([_open(path) for path in args.traces], together=args.together)
     save_trace(merged, args.output, compress=args.compress)
+    for problem in merged.problems:
+        say(problem.with_count)
     say(f"wrote {counted(len(merged.commands), 'command')} to {args.output}")
     return 0
 

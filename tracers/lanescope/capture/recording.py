@@ -8,7 +8,8 @@ import subprocess
 import sys
 import tempfile
 import threading
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from lanescope.capture import library_caches
@@ -27,6 +28,23 @@ from lanescope.trace.progress import Progress, ignore_progress
 
 _STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGKILL")  # by name, so that Windows can import this
 _GRACE_S = 2  # between those, at a timeout
+
+
+class LogsKept(InputError):
+    """A run could not be saved. The message says where its logs are."""
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """For traces that nobody asked to keep. It stays if the user is told that logs are in it."""
+    folder = Path(tempfile.mkdtemp(prefix="lanescope-"))
+    with ExitStack() as removal:
+        removal.callback(shutil.rmtree, folder, ignore_errors=True)
+        try:
+            yield folder
+        except LogsKept:
+            removal.pop_all()
+            raise
 
 
 class Recording:
@@ -151,7 +169,13 @@ class Recording:
         if self._own_session and self._stops:  # Its children may have ignored what ended it.
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.process.pid, signal.SIGKILL)
-        trace = read_logs(self.logs, progress, DeviceCompilers(_own_environment()))
+        try:
+            trace = read_logs(self.logs, progress, DeviceCompilers(_own_environment()))
+        except OSError as error:  # Reading them starts compilers.
+            raise LogsKept(
+                f"cannot write a temporary file: {error.strerror}. Set TMPDIR to a folder with "
+                f"room. {_how_to_merge(self.logs)} It will say if any of the run was lost."
+            ) from None
         describe_run(trace, self.options, self.logs, self.status)
         explain_gaps(trace, self.options, self.logs, self.process.returncode, self._missing_apis)
         name_abrupt_children(trace, self.logs, self.process.pid)
@@ -163,7 +187,7 @@ class Recording:
         try:
             save_trace(trace, self.output, compress=self.options.compress)
         except InputError as error:
-            raise InputError(f"{error}. {_what_is_left(trace, self.logs)}") from None
+            raise LogsKept(f"{error}. {_what_is_left(trace, self.logs)}") from None
         shutil.rmtree(self.logs, ignore_errors=True)
         return trace
 
@@ -178,10 +202,13 @@ class Recording:
 def _what_is_left(trace: Trace, logs: Path) -> str:
     if not trace.made_by:
         return "Nothing was logged either, so record again."
-    kept = f"The logs are kept: lanescope merge {logs} -o OUT makes a trace of them."
     if any(each.is_of(LogFull, BlobNotWritten) for each in trace.problems):
-        return f"Some of the run could not be logged either, and is lost. {kept}"
-    return kept
+        return f"Some of the run could not be logged either, and is lost. {_how_to_merge(logs)}"
+    return _how_to_merge(logs)
+
+
+def _how_to_merge(logs: Path) -> str:
+    return f"The logs are kept: lanescope merge {logs} -o OUT makes a trace of them."
 
 
 def _own_environment() -> dict[str, str]:

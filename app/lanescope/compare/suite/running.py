@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from lanescope.capture.drivers import find_driver
 from lanescope.capture.options import RecordOptions
+from lanescope.capture.recording import scratch_folder
 from lanescope.compare.describing import facts_of
 from lanescope.compare.driver_runs import compare_drivers, run_on_drivers
 from lanescope.compare.model import Difference, Kind, Options
@@ -72,10 +72,10 @@ class Suite:
     def _program(self, case: Case, driver: str) -> tuple[list[Difference], str]:
         drivers = {label: self.drivers[label] for label in (next(iter(self.drivers)), driver)}
         options = replace(self.options, any_size=self.options.any_size or case.any_size)
-        with TemporaryDirectory() as scratch:
+        with scratch_folder() as scratch:
             template = RecordOptions(
                 case.program or (),
-                Path(scratch),
+                scratch,
                 capture=case.capture,
                 occurrences=case.occurrence,
                 directory=self.folder,

@@ -2,13 +2,12 @@
 
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from lanescope.capture.options import RecordOptions
+from lanescope.capture.recording import scratch_folder
 from lanescope.diagnose.checking import Checked, capturing, check
 from lanescope.gui.dialogs.record import RecordDialog
 from lanescope.gui.settings import Settings
@@ -53,8 +52,8 @@ class CheckDialog(RecordDialog):
             self.tasks.wake()
             return nullcontext(progress)
 
-        with TemporaryDirectory(prefix="lanescope-") as scratch:
-            output = Path(scratch, "run.lanescope")
+        with scratch_folder() as scratch:
+            output = scratch / "run.lanescope"
             recording = self._run(capturing(replace(options, output=output)), progress)
             checked = check(recording, stage)
         with_steps(checked.trace)
