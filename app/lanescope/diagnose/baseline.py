@@ -1,6 +1,7 @@
 """A baseline: the findings that a team has accepted, as text to edit and keep under review.
 
 A line starts with a finding's id. The rest of it, and any line that starts with #, is for people.
+The line `format = 1` gives the file's version.
 """
 
 import re
@@ -12,13 +13,17 @@ from lanescope.diagnose.finding import Finding
 from lanescope.trace.errors import InputError
 from lanescope.trace.input import read_text
 from lanescope.trace.output import replacing
+from lanescope.trace.validation import check_format
 from lanescope.wording.names import short
 from lanescope.wording.phrases import shortened
 
+FORMAT = 1
 _HEADING = (
     "# Accepted findings, for `lanescope check --baseline` and `lanescope report --baseline`.",
     "# Only the id at the start of a line counts. Delete a line to see its finding again.",
+    f"format = {FORMAT}",
 )
+_FORMAT = re.compile(r"\s*format\s*=\s*([0-9]{1,18})\s*(#.*)?")
 _ID = re.compile(r"\s*([0-9a-f]{12})(?!\w)", re.IGNORECASE)
 
 
@@ -62,6 +67,8 @@ def _ids(lines: list[str], path: Path) -> set[str]:
     for number, line in enumerate(lines, 1):
         if found := _ID.match(line):
             ids.add(found[1].lower())
+        elif found := _FORMAT.fullmatch(line):
+            check_format({"format": int(found[1])}, FORMAT, str(path))
         elif line.strip() and not line.lstrip().startswith("#"):
             raise InputError(
                 f"{path}, line {number}: {shortened(line.strip(), 40)!r} is neither a finding's id "

@@ -71,6 +71,14 @@ def check_format(table: Table, newest: int, where: str) -> None:
         raise InputError(f"{where} is of a newer format than this Lanescope reads; upgrade it")
 
 
+def named_tables(table: Table, newest: int, where: str) -> Table:
+    """Of a file whose tables have the user's names, less its version. One may be called format."""
+    if isinstance(table.get("format"), Mapping):
+        return table
+    check_format(table, newest, where)
+    return {name: each for name, each in table.items() if name != "format"}
+
+
 def check_choice(value: str, choices: Sequence[str], key: str, where: str) -> str:
     if value not in choices:
         raise InputError(f"{where}: {value!r} is no {key}{did_you_mean(value, choices)}")

@@ -10,8 +10,9 @@ import orjson
 from lanescope.trace.errors import InputError
 from lanescope.trace.input import read_toml
 from lanescope.trace.output import replacing
-from lanescope.trace.validation import as_table, convert_table, convert_value
+from lanescope.trace.validation import Table, as_table, convert_table, convert_value, named_tables
 
+FORMAT = 1  # of both
 Baseline = dict[str, dict[str, list[str]]]
 """By case and driver: the titles of the failures that are known."""
 
@@ -20,14 +21,20 @@ class Case(msgspec.Struct, frozen=True):
     """Paths count from the file's folder, where programs also run."""
 
     program: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)] | None = None
-    trace: str | None = None  # or a launch file
+    trace: Annotated[str, msgspec.Meta(min_length=1, description="a file's name")] | None = (
+        None  # or a launch file
+    )
     capture: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)] = ("*",)
     occurrence: str = ""
     any_size: bool = False
 
 
+def _tables(path: Path) -> Table:
+    return named_tables(read_toml(path), FORMAT, str(path))
+
+
 def read_cases(path: Path) -> dict[str, Case]:
-    if not (tables := read_toml(path)):
+    if not (tables := _tables(path)):
         raise InputError(f"{path} has no cases")
     return {name: _case(table, f"{path}: [{name}]") for name, table in tables.items()}
 
@@ -47,12 +54,13 @@ def read_baseline(path: Path) -> Baseline:
             driver: convert_value(titles, list[str], driver, f"{path}: [{case}]")
             for driver, titles in as_table(drivers, f"{path}: [{case}]").items()
         }
-        for case, drivers in read_toml(path).items()
+        for case, drivers in _tables(path).items()
     }
 
 
 def write_baseline(path: Path, baseline: Mapping[str, Mapping[str, Sequence[str]]]) -> None:
     lines = ["# Known failures, by case and driver. They do not fail the suite."]
+    lines += [] if "format" in baseline else [f"format = {FORMAT}"]  # TOML takes a key only once
     for case, drivers in baseline.items():
         lines += ["", f"[{_quoted(case)}]"]
         for driver, titles in drivers.items():

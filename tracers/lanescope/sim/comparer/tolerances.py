@@ -12,8 +12,9 @@ import msgspec
 
 from lanescope.trace.errors import InputError
 from lanescope.trace.input import read_toml
-from lanescope.trace.validation import convert_table
+from lanescope.trace.validation import convert_table, named_tables
 
+FORMAT = 1
 _Amount = Annotated[float, msgspec.Meta(ge=0, le=float_info.max)]
 
 
@@ -69,7 +70,7 @@ def rules_from(ignored: str | Sequence[str], file: str | PathLike[str] | None) -
 
 def _read_rules(path: Path) -> tuple[Rule, ...]:
     rules = []
-    for glob, table in read_toml(path).items():
+    for glob, table in named_tables(read_toml(path), FORMAT, str(path)).items():
         tolerance = convert_table(table, Tolerance, f"{path}: [{glob}]")
         rules.append(Rule(glob, tolerance.checked(f"{path}: [{glob}]")))
     return tuple(rules)
