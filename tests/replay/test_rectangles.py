@@ -19,3 +19,11 @@ def test_a_rectangle_is_not_the_writer_of_its_gaps():
     assert memory.write_counts.tolist() == [
         len(history(trace, memory.address(n))) for n in range(8)
     ]
+
+
+def test_nor_is_it_their_reader():
+    script = Script()
+    script.add(CommandKind.READ, script.queue(), 1, 2, reads=[("a", 4, 24)])
+    trace = script.trace(boxes=[Box(0, False, 8, 2, 1, 16, 0)])
+    memory = memory_at(trace, Region(0), None, range(8), "int32")
+    assert memory.read_counts.tolist() == [0, 1, 1, 0, 0, 1, 1, 0]

@@ -137,7 +137,7 @@ def _counts_of_commands(trace: Trace, chosen: Selection, turn: int, kind: Buffer
 
 
 def _in_boxes(trace: Trace, chosen: Selection, accesses: BufferAccesses) -> dict[int, Ints]:
-    """By the row of each write that has gaps, the elements that it reaches."""
+    """By the row of each transfer that has gaps, the elements that it reaches."""
     first, end = chosen.rows(accesses)
     found, alike = {}, dict[Hashable, Ints]()
     for row, box in with_gaps(trace, accesses):

@@ -96,14 +96,11 @@ def payloads_of(trace: Trace, command: int, buffer: int) -> list[Payload]:
 
 
 def gaps_of(trace: Trace, access: BufferAccess) -> Box | None:
-    """For a transfer that writes only some rows of its range, which."""
-    box = trace.box_of(access.command, written=True)
-    fits = (
-        box
-        and access.kind == BufferAccessKind.WRITE
-        and box.span_bytes == access.end - access.start
-    )
-    return box if fits else None
+    """For a transfer that reads or writes only some rows of its range, which."""
+    if access.kind not in (BufferAccessKind.READ, BufferAccessKind.WRITE):
+        return None
+    box = trace.box_of(access.command, written=access.kind == BufferAccessKind.WRITE)
+    return box if box and box.span_bytes == access.end - access.start else None
 
 
 def with_gaps(trace: Trace, accesses: BufferAccesses) -> Iterator[tuple[int, Box]]:
@@ -156,7 +153,7 @@ def copy_source(trace: Trace, access: BufferAccess) -> CopySource | None:
 
 @derived()
 def _commands_with_gaps(trace: Trace) -> Ints:
-    return np.array([box.command for box in trace.boxes if box.written], np.int64)
+    return np.array([box.command for box in trace.boxes], np.int64)
 
 
 @derived()
