@@ -7,6 +7,7 @@ from lanescope.lessons.marking import mark
 from lanescope.lessons.outcomes import did_it_help, outcome_of
 from lanescope.lessons.playing import first_run, last_run, with_cursor
 from lanescope.lessons.reading import LIBRARY, built_in_lessons, read_lesson
+from tests.replay.kernels import run, zeros
 
 # What a learner who has understood would answer, worked out from each lesson's text.
 ANSWERS = {
@@ -82,3 +83,22 @@ def test_a_halted_run_is_not_called_faster():
     )
     assert did_it_help(whole, halted).startswith("This run was stopped")
     assert did_it_help(halted, whole).startswith("The last run was stopped")
+
+
+@pytest.mark.parametrize(
+    ("value", "said"),
+    [
+        ("x * 0.1f + x * 0.2f + 0.3f - x * 0.3f", "the same results, but for rounding in out."),
+        ("0.31f", "other values in out."),
+        ("x * 0.1f + (x * 0.2f + (0.3f - x * 0.3f))", "the same results."),
+    ],
+)
+def test_rounding_is_not_called_other_values(value, said):
+    def trace_of(text):
+        source = f"""kernel void k(global float *out) {{
+            float x = get_global_id(0); out[get_global_id(0)] = {text}; }}"""
+        return run(source, 64, 64, buffers=zeros(64, "out"))
+
+    before = trace_of("x * 0.1f + (x * 0.2f + (0.3f - x * 0.3f))")
+    this = outcome_of(trace_of(value), "", before)
+    assert did_it_help(outcome_of(before, ""), this).endswith(said)

@@ -43,6 +43,17 @@ class Solution:
                 return wrong
         return None
 
+    def agreeing(self, attempt: Trace) -> set[str]:
+        """The buffers that have one size and the same bytes written in both, and are not wrong."""
+        theirs = _uses(attempt)
+        return {
+            each.name
+            for each in self._outputs
+            if each.name in theirs
+            and each.is_written_as(use := theirs[each.name][-1])
+            and not each.judge(use, self._tolerance_of(each.name))
+        }
+
 
 _Use = tuple[Dispatch, int]  # with the row of an allocation
 
@@ -82,6 +93,9 @@ class _Output:
     def _reference(self) -> Reference:
         dispatch = self._use[0]
         return Reference(read_module(dispatch.module, dispatch.module_name), dispatch, _FREEDOM)
+
+    def is_written_as(self, use: _Use) -> bool:
+        return np.array_equal(_written(self._ours), _written(_memory(use)))
 
     def judge(self, use: _Use | None, tolerance: Tolerance) -> WrongOutput | NotComparable | None:
         (dispatch, row), ours = self._use, self._ours.after

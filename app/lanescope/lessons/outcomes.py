@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from lanescope.compare.solutions import Solution
 from lanescope.lessons.measures import MEASURES, Run
 from lanescope.replay.address import Region
 from lanescope.replay.machine import device_of
@@ -38,11 +39,12 @@ class Outcome:
     change: str  # what was changed since the run before
     figures: dict[str, float]
     results: dict[str, int]  # a checksum of each buffer at the end
+    agreeing: set[str]  # the buffers that differ from the run before by rounding at most
     stopped: bool  # before its end, so that its figures are of a part of it
     clock_mhz: float  # cycles compare only between runs that share it
 
 
-def outcome_of(trace: Trace, change: str) -> Outcome:
+def outcome_of(trace: Trace, change: str, before: Trace | None = None) -> Outcome:
     run = Run(trace)
     results = {
         trace.buffer_name(row): zlib.crc32(
@@ -53,7 +55,9 @@ def outcome_of(trace: Trace, change: str) -> Outcome:
     }
     figures = {each.measure: MEASURES[each.measure](run, "") for each in FIGURES}
     clock_mhz = device_of(run.dispatch).clock_mhz
-    return Outcome(change, figures, results, bool(run.dispatch.stopped), clock_mhz)
+    comparable = before and not any(each.stopped for each in before.dispatches + trace.dispatches)
+    agreeing = Solution(before).agreeing(trace) if before and comparable else set()
+    return Outcome(change, figures, results, agreeing, bool(run.dispatch.stopped), clock_mhz)
 
 
 def judgement(figure: Figure, last: Outcome, this: Outcome) -> int:
@@ -85,10 +89,13 @@ def did_it_help(last: Outcome, this: Outcome) -> str:
         if before[key] != after[key] and (before[key] or key == "conflicts"):
             more = "more" if after[key] > before[key] else "fewer"
             parts.append(f"{more} {what}")
-    if differing := [
+    differing = [
         name for name, sum_ in this.results.items() if last.results.get(name, sum_) != sum_
-    ]:
-        parts.append(f"other values in {', '.join(differing[:3])}")
+    ]
+    if others := [name for name in differing if name not in this.agreeing]:
+        parts.append(f"other values in {', '.join(others[:3])}")
+    elif differing:
+        parts.append(f"the same results, but for rounding in {', '.join(differing[:3])}")
     elif this.results and this.results.keys() == last.results.keys():
         parts.append("the same results")
     return _errors(int(before["errors"]), int(after["errors"])) + "; ".join(parts) + "."

@@ -210,6 +210,7 @@ class EditorSession:
         self._is_due = False
         self.is_stale = True
         guess, index, changes = self.guess, self.index, list(self._changes)
+        before = self._trace if self.outcomes else None
         kernels: list[str] = []  # a program that builds has them, even if its run then fails
 
         def work(progress: Progress) -> _Run:
@@ -220,7 +221,7 @@ class EditorSession:
             seconds = time.monotonic() - started
             if changes and made and made.matters and whole != launch:
                 changes.append("another guess")
-            outcome = _outcome(trace, "; ".join(dict.fromkeys(changes)))
+            outcome = _outcome(trace, "; ".join(dict.fromkeys(changes)), before)
             return _Run(whole, made, trace, outcome, seconds)
 
         def show(result: _Run) -> None:
@@ -312,7 +313,7 @@ class EditorSession:
             self.changed.emit()
 
 
-def _outcome(trace: Trace, change: str) -> "Outcome":
+def _outcome(trace: Trace, change: str, before: Trace | None = None) -> "Outcome":
     from lanescope.lessons.outcomes import outcome_of
 
-    return outcome_of(trace, change)
+    return outcome_of(trace, change, before)
