@@ -3,16 +3,16 @@
 import pytest
 
 import lanescope
-from lanescope.trace.api_trace import CallKind
+from lanescope.trace.api_trace import CallKind, CommandKind
 from lanescope.trace.errors import InputError
 from tests.diagnose.script import Script
 
 
-def refusing(*functions):
+def refusing(*functions, status=-30):
     script = Script()
     script.kernel(script.queue(), 1, 2)
     for function in functions:
-        script.call(function, CallKind.ENQUEUE, status=-30)
+        script.call(function, CallKind.ENQUEUE, status=status)
     return script.trace()
 
 
@@ -22,6 +22,23 @@ def test_a_refusal_in_the_baseline_hides_no_other():
     comparison = lanescope.diff(baseline, refusing("clEnqueueReadBuffer", "clEnqueueFillBuffer"))
     (new,) = [each for each in comparison.differences if each.matters]
     assert "clEnqueueFillBuffer" in new.message
+
+
+def test_another_error_code_is_another_refusal():
+    sides = (refusing("clEnqueueReadBuffer", status=each) for each in (-30, -5))
+    comparison = lanescope.diff(*sides)
+    (new,) = [each for each in comparison.differences if each.matters]
+    assert "OUT_OF_RESOURCES" in new.message and "On both sides" not in comparison.coverage
+    (noted,) = [each for each in comparison.differences if each.kind == "structure"]
+    assert "(CL_OUT_OF_RESOURCES). In A:" in noted.message and "INVALID_VALUE" in noted.message
+
+
+def test_transfers_and_maps_that_were_not_checked_are_counted():
+    script = Script()
+    for at, kind in enumerate((CommandKind.WRITE, CommandKind.MAP, CommandKind.UNMAP)):
+        script.add(kind, script.queue(), 2 * at + 1, 2 * at + 2)
+    comparison = lanescope.diff(script.trace(), script.trace())
+    assert "Of the two sides' 4 transfers, 4 were not checked" in comparison.coverage
 
 
 def test_exact_allows_no_tolerance():

@@ -228,7 +228,7 @@ def test_a_second_fault_is_found_behind_the_first(run):
 def test_a_transfer_that_does_not_block_is_checked_too(run, name):
     sound = run(STEPS_WAIT_LATER="1")
     comparison = gate(sound, run())  # Nothing shows what each side's last copy did.
-    assert not comparison.matters and "38 of the two sides' 40 transfers" in comparison.coverage
+    assert not comparison.matters and "40 transfers, 2 were not checked" in comparison.coverage
     faulty = run(STEPS_WAIT_LATER="1", FAULT=name, FAULT_TRANSFER="3")
     assert gate(sound, faulty).to_json()["first_difference"]["command"] == 16 + STEP.index(
         name.partition("-")[0]

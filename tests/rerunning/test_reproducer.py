@@ -16,7 +16,7 @@ from tests.capture.support import record
 from tests.faulty.support import faulty_driver, miscompiling
 from tests.level_zero import support as ze
 
-SAME, DIFFERENT, CANNOT_RUN = range(3)
+SAME, DIFFERENT, CANNOT_RUN, NOT_COMPARED = range(4)
 
 
 @pytest.fixture

@@ -134,6 +134,7 @@ def replay_kernels(
     """
     from lanescope.diagnose.replaying import chosen_captures, replay
     from lanescope.sim.captured.options import ReplayOptions
+    from lanescope.sim.comparer.tolerances import Tolerance
 
     destination, trace = checked_output(output), opened(trace)
     options = _given(
@@ -142,7 +143,7 @@ def replay_kernels(
         schedule=schedule,
         seed=seed,
         groups=groups,
-        ulps=ulps,
+        tolerance=Tolerance(ulps),
         max_steps=max_steps,
     )
     done = replay(trace, options, progress)

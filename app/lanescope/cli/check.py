@@ -13,8 +13,10 @@ from lanescope.cli.prose import GREEN, RED, styled
 from lanescope.cli.record import add_recording_arguments, recording_options
 from lanescope.cli.reporting import Report, add_baseline_arguments, use_baselines
 from lanescope.cli.terminal import print_json, progress_bar, say
+from lanescope.cli.tolerances import add_tolerance_arguments, rules_of, tolerance_of
 from lanescope.diagnose.baseline import read_baseline
 from lanescope.diagnose.checking import Checked, capturing, check
+from lanescope.sim.captured.options import ReplayOptions
 from lanescope.trace.errors import InputError
 from lanescope.trace.file import save_trace
 from lanescope.trace.model import Trace
@@ -24,6 +26,7 @@ EXAMPLES = """\
 lanescope check -- ./program --its-own-options
 lanescope check -o checked.lanescope --occurrence 1 -- python script.py
 lanescope check --baseline accepted.txt --json -- ./program
+lanescope check --rtol 1e-4 --ignore 'noise:out' -- ./program
 
 The status is 1 for an error, a kernel that differs from its device, a kernel that was not checked,
 or a program that failed."""
@@ -35,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_json(parser)
     add_baseline_arguments(parser)
     add_recording_arguments(parser, capture="check only the matching kernels; may be repeated")
+    add_tolerance_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -49,13 +53,16 @@ def run(args: argparse.Namespace) -> int:
             figures = msgspec.to_builtins(result) | {"passed": result.passed}
             print_json(report.to_json() | {"check": figures})
         else:
-            report.print(in_full=args.all)
+            report.print_findings(in_full=args.all)
+            print()
+            report.print_run(in_full=args.all)
             said = render(result)
             print(f"\n{styled(f'{said.title}:', GREEN if result.passed else RED)} {said.message}")
     return int(not result.passed)
 
 
 def _check(args: argparse.Namespace, output: Path) -> Checked:
+    replaying = ReplayOptions(tolerance=tolerance_of(args), rules=rules_of(args))
     options = capturing(recording_options(args, output))
     recording = Recording(options, stdout=sys.stderr.fileno() if args.json else None)
     wait_passing_signals(recording)
@@ -68,4 +75,4 @@ def _check(args: argparse.Namespace, output: Path) -> Checked:
                 raise InputError(f"{error}. It holds the recording, without lanes.") from None
             say(f"`lanescope {recording.output}` shows it in the window")
 
-    return check(recording, progress_bar, keep)
+    return check(recording, progress_bar, keep, replaying)

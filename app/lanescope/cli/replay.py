@@ -7,8 +7,9 @@ from typing import Any
 import msgspec
 
 from lanescope.cli.machine import MACHINE_OPTIONS, add_machine_arguments
-from lanescope.cli.options import add_json, add_trace_output, at_least, override, parsed_by
+from lanescope.cli.options import add_json, add_trace_output, override, parsed_by
 from lanescope.cli.terminal import print_json, printable, progress_bar
+from lanescope.cli.tolerances import add_tolerance_arguments, rules_of, tolerance_of
 from lanescope.devices.model import load_device
 from lanescope.diagnose.replaying import chosen_captures, replay
 from lanescope.evidence import Evidence, kind_of
@@ -51,15 +52,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="X,Y,Z",
         help="the size of a work-group, where the program left it to the driver",
     )
-    add("--ulps", type=at_least(0), metavar="N", help="how far apart floats may be")
     add_json(parser)
+    add_tolerance_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     trace = open_trace(args.trace)
     commands = chosen_captures(trace, args.command or (), args.kernel or "*")
     options = ReplayOptions(commands, load_device(args.device) if args.device else None)
-    override(options, args, *MACHINE_OPTIONS, "local_size", "ulps", "groups", "element")
+    override(options, args, *MACHINE_OPTIONS, "local_size", "groups", "element")
+    options.tolerance, options.rules = tolerance_of(args), rules_of(args)
     with progress_bar("Replaying") as progress:
         done = replay(trace, options, progress)
     rows = _rows(done)

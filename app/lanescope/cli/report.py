@@ -67,7 +67,8 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print_json(report.to_json())
     else:
-        report.print(in_full=args.all, with_costs=True)
+        report.print_run(in_full=args.all, with_costs=True)
+        report.print_findings(in_full=args.all)
     if args.require_lanes and (lacking := _lacking_lanes(trace)):
         say(f"--require-lanes is not met. {lacking}")
         return 1

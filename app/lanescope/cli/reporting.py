@@ -8,6 +8,7 @@ import argparse
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +22,7 @@ from lanescope.diagnose.baseline import accept, add_to_baseline, read_baseline
 from lanescope.diagnose.checking import mismatches
 from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.findings import coverage, overlap_verdict, unchecked
-from lanescope.diagnose.profile import TimeRange, profile
+from lanescope.diagnose.profile import Profile, TimeRange, profile
 from lanescope.diagnose.steady import steady_state
 from lanescope.diagnose.summary import Summary, lane_figures, lead_in_ns, summarise
 from lanescope.diagnose.triage import triage
@@ -66,12 +67,16 @@ class Report:
     refusals: Mapping[int, SavedEvidence] = field(default_factory=dict)  # of a replay, by command
     kernel: str = ""  # a glob, or '#4': the kernels whose cost is told in full
 
+    @cached_property
+    def _time(self) -> Profile:
+        return profile(self.trace, self.time_range)
+
     def to_json(self) -> dict[str, Any]:
         trace = self.trace
         return {
             "source": trace.source.value,
             "summary": summarise(trace).to_json(),
-            **profile(trace, self.time_range).to_json(),
+            **self._time.to_json(),
             "kernel_costs": [each.to_json() for each in self._costs()] if trace.dispatches else [],
             "overlap": overlap_verdict(trace, self.findings) or None,
             "unchecked": unchecked(trace) or None,
@@ -82,8 +87,9 @@ class Report:
             "findings": [finding.to_json() for finding in self.findings],
         }
 
-    def print(self, *, in_full: bool, with_costs: bool = False) -> None:
-        trace, time = self.trace, profile(self.trace, self.time_range)
+    def print_run(self, *, in_full: bool, with_costs: bool = False) -> None:
+        """What ran, and where the time went."""
+        trace, time = self.trace, self._time
         _print_summary(trace, summarise(trace), self.title)
         if trace.has_program_times and time.total_ns:
             print_time(time, self.time_range is None, steady_state(trace), in_full)
@@ -95,6 +101,9 @@ class Report:
             print_measurements(trace, in_full)
         if trace.dispatches and (with_costs or in_full):
             self._print_costs(in_full or bool(self.kernel))
+
+    def print_findings(self, *, in_full: bool) -> None:
+        trace, time = self.trace, self._time
         _print_problems(trace)
         _print_mismatches(trace, self.refusals)
         print_findings(trace, triage(trace, self.findings, time.busy_ns), in_full)

@@ -19,6 +19,7 @@ from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.file import save_trace
 from lanescope.trace.model import Trace
 from lanescope.wording import render
+from lanescope.wording.differences.outputs import format_unchecked
 from lanescope.wording.units import counted, duration
 
 EXAMPLES = """\
@@ -95,6 +96,7 @@ def _print(done: Rerun, original: Trace) -> None:
     tally = ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items())
     launched = int((done.trace.commands.kind == CommandKind.KERNEL).sum())
     share = f"{len(done.launches):,} of {counted(launched, 'launch', 'launches')}"
-    print(printable(f"{share}, on {done.device.name}: {tally}."))
+    unchecked = format_unchecked(int(original.commands.transfers().sum()))
+    print(printable(f"{share}, on {done.device.name}: {tally}.{unchecked}"))
     if unsound := sum(not each.is_sound for each in done.trace.measurements):
         print(f"Probes failed, or changed the output, in {counted(unsound, 'launch', 'launches')}.")

@@ -1,4 +1,4 @@
-"""Names the work-item and the line behind a differing element, and ranks the causes."""
+"""Names the work-item and the line behind a differing element, and gives the causes."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,11 +13,10 @@ from lanescope.compare.findings import cited
 from lanescope.compare.launches import Launch
 from lanescope.compare.output_model import BufferDifference, FirstDifference, Lanes, Writer
 from lanescope.diagnose.finding import Finding
-from lanescope.evidence import Evidence
+from lanescope.evidence import Evidence, verdicts
 from lanescope.evidence.differences import causes
-from lanescope.evidence.verdicts import SubgroupWidth
 from lanescope.sim import simulator
-from lanescope.sim.captured.reasons import choices_left_open
+from lanescope.sim.captured.reasons import LEFT_OPEN, ranked_reasons
 from lanescope.trace.table import NONE
 
 _ROUNDING = 1e-3  # a relative difference that another order of sums can give
@@ -27,11 +26,8 @@ _SLIGHT = 0.01  # an effect below this share of the difference does not account 
 def writer_of(lanes: Lanes, buffer: BufferDifference, index: int) -> Writer | None:
     """None if no simulated work-item wrote the element."""
     dispatch = lanes.dispatch
-    own = dispatch.arguments[buffer.argument]
-    start = own.offset_bytes + index * buffer.a.itemsize
-    if not (
-        write := simulator.last_write(dispatch, own.allocation, start, start + buffer.a.itemsize)
-    ):
+    allocation, element = buffer.place_in(dispatch, index)
+    if not (write := simulator.last_write(dispatch, allocation, element.start, element.stop)):
         return None
     lane, code = write.lane, write.code
     file, line = dispatch.code.file[code], int(dispatch.code.line[code])
@@ -55,7 +51,8 @@ def simulated_value(lanes: Lanes, buffer: BufferDifference, index: int) -> Any:
 
 
 def ranked_causes(first: FirstDifference, launch: Launch) -> Iterator[Evidence]:
-    """The likeliest first, once `first` has all that a replay could tell."""
+    """Once `first` has all that a replay could tell: how the two runs' launches differ, and then
+    the reasons that hold for any two results of one launch, in their own order."""
     lanes = first.lanes
     if first.differing_input:
         yield causes.InputDiffers(first.differing_input)
@@ -66,11 +63,10 @@ def ranked_causes(first: FirstDifference, launch: Launch) -> Iterator[Evidence]:
         yield from _other_programs(launch)
     else:
         yield from _other_programs(launch)
-        if lanes and not first.writer:
-            yield causes.NeverWritten(lanes.side)
+        yield from _other_launches(first, launch)
         if lanes:
             yield causes.NoErrorReaches()
-        yield from _other_reasons(first, launch)
+        yield from _reasons(first, launch)
         if first.errors.elsewhere:
             yield causes.ErrorsElsewhere(_sites(first.errors.elsewhere))
 
@@ -93,37 +89,58 @@ def _other_programs(launch: Launch) -> Iterator[Evidence]:
         yield causes.OtherBuildOptions(one.options, other.options)
 
 
-def _other_reasons(first: FirstDifference, launch: Launch) -> Iterator[Evidence]:
-    a, b, pair = launch.a, launch.b, launch.pair
+def _other_launches(first: FirstDifference, launch: Launch) -> Iterator[Evidence]:
     for extent in ("global", "local"):
-        one = shape_of(a.trace, pair.a, extent)
-        other = shape_of(b.trace, pair.b, extent)
+        one = shape_of(launch.a.trace, launch.pair.a, extent)
+        other = shape_of(launch.b.trace, launch.pair.b, extent)
         if one and other and one != other:
             yield causes.OtherLaunchSize(extent, one, other)
-    groups_open = a.rests_on_the_drivers_groups(pair.a)
-    groups_open |= b.rests_on_the_drivers_groups(pair.b)
-    if groups_open:
-        yield causes.DriverChoosesGroups()
-
-    buffer = first.buffers[0]
     if first.reordered_input:
         yield causes.InputReordered(first.reordered_input)
-    lanes, choices = first.lanes, []
-    if lanes:
-        module = (a if lanes.side == "A" else b).module_of(lanes)
-        choices = list(choices_left_open(module, lanes.dispatch))
-    for choice in choices:
-        if isinstance(choice, SubgroupWidth):
-            yield causes.UsesSubgroups()
-        elif not buffer.any_order:
-            in_a, in_b = (np.sort(side[buffer.differs]) for side in (buffer.a, buffer.b))
-            yield causes.AtomicOrder(buffer.name, np.array_equal(in_a, in_b))
-    yield from _rounding(first)
+
+
+def _reasons(first: FirstDifference, launch: Launch) -> Iterator[Evidence]:
+    """Each as it is said of two runs. The kernel's faults are among `first.errors` already."""
+    buffer, lanes, ranked = first.buffers[0], first.lanes, _ranked(first, launch)
+    for reason in ranked:
+        match reason:
+            case verdicts.DependsOnGroupSize():
+                yield causes.DriverChoosesGroups()
+            case verdicts.ConcurrentWrite(command, name, shared) if lanes:
+                yield causes.OtherWriter(lanes.side, command, name, shared)
+            case verdicts.ProgramVariables():
+                yield causes.UnknownVariables()
+            case verdicts.AtomicOrder() if not buffer.any_order:
+                in_a, in_b = (np.sort(side[buffer.differs]) for side in (buffer.a, buffer.b))
+                yield causes.AtomicOrder(buffer.name, np.array_equal(in_a, in_b))
+            case verdicts.SubgroupWidth():
+                yield causes.UsesSubgroups()
+            case verdicts.DifferentBranches() if lanes:
+                yield causes.NeverWritten(lanes.side)
+            case verdicts.Rounding():
+                yield from _rounding(first)
     # The simulator's value favours neither side if it had to guess a size, or choose an input or
     # an order.
-    is_open = groups_open or _may_be_magnified(first) or first.reordered_input or buffer.any_order
-    if first.lanes and not is_open:
-        yield from _third_opinion(first, launch, first.lanes, bool(choices))
+    guessed = verdicts.DependsOnGroupSize() in ranked or _may_be_magnified(first)
+    if lanes and not (guessed or first.reordered_input or buffer.any_order):
+        is_free = any(isinstance(each, LEFT_OPEN) for each in ranked)
+        yield from _third_opinion(first, launch, lanes, is_free)
+
+
+def _ranked(first: FirstDifference, launch: Launch) -> list[verdicts.Reason]:
+    """The first of each kind. The replay is of one side, and either may leave its groups open."""
+    found: list[verdicts.Reason] = []
+    sides = (launch.a, launch.pair.a), (launch.b, launch.pair.b)
+    if any(kernels.rests_on_the_drivers_groups(command) for kernels, command in sides):
+        found.append(verdicts.DependsOnGroupSize())
+    if not (lanes := first.lanes):
+        return [*found, verdicts.Rounding()]
+    module = (launch.a if lanes.side == "A" else launch.b).module_of(lanes)
+    place = first.buffers[0].place_in(lanes.dispatch, first.index)
+    for reason in ranked_reasons(lanes.trace, module, lanes.dispatch, *place):
+        if type(reason) not in map(type, found):
+            found.append(reason)
+    return found
 
 
 def _gap(first: FirstDifference) -> float:

@@ -55,8 +55,8 @@ def _key(finding: Finding) -> tuple[object, ...]:
     """Lines and buffers' numbers shift when a program is edited."""
     is_error = finding.severity == Severity.ERROR
     match finding.evidence:
-        case RefusedCall(function=function):
-            return finding.kind, is_error, function
+        case RefusedCall(function=function, status=status):
+            return finding.kind, is_error, function, status
         case UnorderedAccess(first=first, second=second):
             return finding.kind, is_error, frozenset(map(_operation, (first, second)))
         case HostAccess(mistake=mistake, command=command):

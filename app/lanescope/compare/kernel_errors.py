@@ -30,20 +30,18 @@ _CORRUPTING_FAULTS = {
 def errors_in(lanes: Lanes, buffer: BufferDifference, index: int) -> Errors:
     """Of those that may reach the element, errors on its own buffer come first."""
     dispatch, found = lanes.dispatch, Errors()
-    argument = dispatch.arguments[buffer.argument]
-    start = argument.offset_bytes + index * buffer.a.itemsize
-    element = slice(start, start + buffer.a.itemsize)
-    used = {argument.allocation, *allocations_read(dispatch)}
+    allocation, element = buffer.place_in(dispatch, index)
+    used = {allocation, *allocations_read(dispatch)}
     for error in dispatch_errors(lanes.trace, dispatch):
         if error.kind == "data-race":
             reaches = allocation_of(error) in used
         elif error.kind in _CORRUPTING_FAULTS:
             readers = _bad_readers(dispatch, error)
-            reaches = not readers or _may_pass_on(dispatch, readers, argument.allocation, element)
+            reaches = not readers or _may_pass_on(dispatch, readers, allocation, element)
         else:
             continue
         (found.reaching if reaches else found.elsewhere).append(error)
-    found.reaching.sort(key=lambda error: allocation_of(error) != argument.allocation)
+    found.reaching.sort(key=lambda error: allocation_of(error) != allocation)
     return found
 
 
@@ -65,7 +63,7 @@ def _bad_readers(dispatch: Dispatch, error: Finding) -> list[int]:
     return [lane for fault in faults for lane in fault.lanes]
 
 
-def _may_pass_on(dispatch: Dispatch, lanes: list[int], allocation: int, element: slice) -> bool:
+def _may_pass_on(dispatch: Dispatch, lanes: list[int], allocation: int, element: range) -> bool:
     """Whether these lanes write the element, or anything that another lane reads."""
     if spirv_facts(dispatch).lanes_exchange:
         return True
@@ -83,7 +81,7 @@ def _may_pass_on(dispatch: Dispatch, lanes: list[int], allocation: int, element:
         writers = summary.writers.of(allocation, element.start, element.stop).group
         written_elsewhere = not np.isin(writers, groups).all()
         dispatch = simulator.detail_of(dispatch, groups)
-    kind = dispatch.batches.kind
+    kind, own_bytes = dispatch.batches.kind, slice(element.start, element.stop)
     writes, reads = is_write(kind), among(kind, READS)
 
     def accessed(memory: int, chosen: Bools, *, by_others: bool) -> Bools:
@@ -96,9 +94,9 @@ def _may_pass_on(dispatch: Dispatch, lanes: list[int], allocation: int, element:
 
     for memory in np.unique(dispatch.batches.allocation[writes]).tolist():
         written = accessed(memory, writes, by_others=False)
-        if memory == allocation and written[element].any():
+        if memory == allocation and written[own_bytes].any():
             return True
         if written.any() and (written & accessed(memory, reads, by_others=True)).any():
             return True
     # If no other lane writes the element, the bad value may be why these did not.
-    return not (written_elsewhere or accessed(allocation, writes, by_others=True)[element].any())
+    return not (written_elsewhere or accessed(allocation, writes, by_others=True)[own_bytes].any())

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.compare.commands import shape_of
 from lanescope.compare.layouts import Layout
 from lanescope.compare.output_model import Lanes
 from lanescope.evidence.refusals import Unseen
 from lanescope.replay.element_types import element_type_of
 from lanescope.sim.captured.jobs import JobMaker, Refused, refusal
 from lanescope.sim.captured.options import ReplayOptions
-from lanescope.sim.captured.reasons import knows_its_group
+from lanescope.sim.captured.reasons import rests_on_the_drivers_groups
 from lanescope.sim.captured.unseen import run_captured
 from lanescope.sim.comparer.byte_kinds import (
     FLOAT_KINDS,
@@ -76,9 +75,8 @@ class Kernels:
         return module
 
     def rests_on_the_drivers_groups(self, command: int) -> bool:
-        """Whether the launch left its work-group size open, and the kernel can tell it."""
-        module = None if shape_of(self.trace, command, "local") else self._module(command)
-        return module is not None and knows_its_group(module, self.trace.command_name(command))
+        module = self._module(command)
+        return module is not None and rests_on_the_drivers_groups(self.trace, command, module)
 
     def may_hide_integers(self, command: int) -> bool:
         """Whether what the parameters declare as floats may be stored as integers."""

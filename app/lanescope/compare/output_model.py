@@ -65,6 +65,12 @@ class BufferDifference:
             return self.a[index], self.b[index]
         return a.view(dtype)[0], b.view(dtype)[0]
 
+    def place_in(self, dispatch: Dispatch, index: int) -> tuple[int, range]:
+        """An element's allocation in a replay, and its bytes there."""
+        own = dispatch.arguments[self.argument]
+        start = own.offset_bytes + index * self.a.itemsize
+        return own.allocation, range(start, start + self.a.itemsize)
+
     def _scalar(self, index: int) -> Scalar:
         if self.image:
             return channel_at(self.name, self.image, index * self.a.itemsize)

@@ -181,14 +181,17 @@ def _failed_calls(a: Trace, b: Trace) -> Iterator[Difference]:
     if not (a.has_every_call and b.has_every_call):
         return
 
-    def first_failures(trace: Trace) -> dict[str, int]:
-        rows = np.flatnonzero(trace.calls.status)
-        firsts = rows[np.unique(trace.calls.name[rows], return_index=True)[1]]
-        return {trace.name(trace.calls.name[row]): row for row in firsts.tolist()}
+    def failures(trace: Trace) -> list[records.FailedCall]:
+        """One for each function and error code."""
+        calls, rows = trace.calls, np.flatnonzero(trace.calls.status)
+        _, firsts = np.unique([calls.name[rows], calls.status[rows]], axis=1, return_index=True)
+        return [failed_call(trace, row) for row in np.sort(rows[firsts]).tolist()]
 
-    in_a = first_failures(a)
-    if new := [failed_call(b, row) for name, row in first_failures(b).items() if name not in in_a]:
-        yield Difference(Kind.STRUCTURE, records.NewFailedCalls(tuple(new)), False)
+    in_a = failures(a)
+    if new := [each for each in failures(b) if each not in in_a]:
+        functions = {each.function for each in new}
+        instead = [each for each in in_a if each.function in functions]
+        yield Difference(Kind.STRUCTURE, records.NewFailedCalls(tuple(new), tuple(instead)), False)
 
 
 def refusal_notes(a: Trace, b: Trace) -> Iterator[Caveat]:

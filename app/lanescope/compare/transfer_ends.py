@@ -33,10 +33,10 @@ class End:
         """The bytes, or their flags, that the transfer moves."""
         return self.box.within(span).flatten()
 
-    def spread(self, moved: NDArray[Any] | bool, span: NDArray[Any]) -> NDArray[Any]:
+    def spread(self, moved: NDArray[Any] | int, span: NDArray[Any]) -> NDArray[Any]:
         """Puts the moved bytes, or their flags, in their places in `span`."""
         within = self.box.within(span)
-        within[...] = moved if isinstance(moved, bool) else moved.reshape(within.shape)
+        within[...] = moved if isinstance(moved, int) else moved.reshape(within.shape)
         return span
 
 

@@ -24,7 +24,7 @@ _TRANSFERS = (CommandKind.READ, CommandKind.WRITE, CommandKind.COPY, CommandKind
 
 @dataclass
 class Transfers:
-    total: int = 0
+    total: int = 0  # maps too, which are never checked
     checked: set[int] = field(default_factory=set)  # commands, in whole or in part
     faults: list[FaultyTransfer] = field(default_factory=list)  # the first of each function
 
@@ -41,6 +41,13 @@ class _Expected:
         part = slice(start, start + len(data))
         if part.stop <= len(self.data):
             self.data[part], self.known[part] = data, known
+
+    def overwrite(self, target: End, data: Bytes | int, known: Bools | bool) -> None:
+        """Where it leaves gaps, earlier transfers go on answering for the whole span."""
+        target.spread(data, self.data[target.span])
+        target.spread(known, self.known[target.span])
+        if target.box.size_bytes == target.box.span_bytes:
+            self.settle(target.span)
 
     def settle(self, part: slice) -> None:
         """Earlier transfers no longer answer for these bytes, which were seen or overwritten."""
@@ -62,20 +69,18 @@ class _Expected:
 
 
 def check_transfers(trace: Trace, side: str) -> Transfers:
-    is_kept = trace.captures or trace.host_data
-    if not is_kept or trace.source == Source.RERUN:  # in which no transfer ran
-        return Transfers()
-    checker = _Checker(trace, side)
-    ran = trace.commands.ran()
-    checker.found.total = int((ran & np.isin(trace.commands.kind, _TRANSFERS)).sum())
-    for command in trace.steps.order.tolist() if checker.found.total or trace.images else ():
-        checker.visit(command)
-    return checker.found
+    found = Transfers(int(trace.commands.transfers().sum()))
+    is_kept = (trace.captures or trace.host_data) and trace.source != Source.RERUN
+    if is_kept and (found.total or trace.images):
+        checker = _Checker(trace, side, found)
+        for command in trace.steps.order.tolist():
+            checker.visit(command)
+    return found
 
 
 class _Checker:
-    def __init__(self, trace: Trace, side: str) -> None:
-        self._trace, self._side, self.found = trace, side, Transfers()
+    def __init__(self, trace: Trace, side: str, found: Transfers) -> None:
+        self._trace, self._side, self.found = trace, side, found
         self._ends = Ends(trace)
         uses, buffers = trace.uses, trace.buffers
         self._followed = np.zeros(len(buffers), np.bool_)
@@ -158,11 +163,10 @@ class _Checker:
     def _unmap(self, target: End) -> None:
         """The host's bytes take the place of what transfers had left there."""
         if into := self._memory(target.buffer):
-            target.spread(target.seen is not None, into.known[target.span])
-            if target.seen is not None:
-                target.spread(target.gather(target.seen), into.data[target.span])
-            if target.box.size_bytes == target.box.span_bytes:
-                into.settle(target.span)
+            is_seen = target.seen is not None
+            into.overwrite(
+                target, 0 if target.seen is None else target.gather(target.seen), is_seen
+            )
 
     def _transfer(self, command: int, source: End, target: End) -> None:
         into = self._memory(target.buffer)
@@ -205,15 +209,11 @@ class _Checker:
         """For one whose result only a later command can show."""
         # What nothing has shown yet may be wrong already, by no fault of this copy's.
         earlier = [each for each, _ in origin.unseen] if origin else []
-        if target.box.span_bytes == self._trace.commands.size_bytes[command]:
-            into.settle(target.span)
         if origin:
             sent, known = (source.gather(each[source.span]) for each in (origin.data, origin.known))
-            target.spread(known, into.known[target.span])
+            into.overwrite(target, sent, known)
         elif source.seen is not None:
-            sent = source.gather(source.seen)
-            target.spread(True, into.known[target.span])
-        target.spread(sent, into.data[target.span])
+            into.overwrite(target, source.gather(source.seen), True)
         into.unseen += [(each, target.span) for each in dict.fromkeys([*earlier, command])]
 
     def _see(

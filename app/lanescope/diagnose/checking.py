@@ -11,7 +11,7 @@ from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.findings import all_findings, coverage, is_wholly_checked
 from lanescope.evidence import kind_of, problems, verdicts
 from lanescope.evidence.checks import CheckOutcome
-from lanescope.evidence.saved import SavedEvidence
+from lanescope.evidence.saved import SavedCaveat, SavedEvidence
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
@@ -22,6 +22,7 @@ from lanescope.wording.phrases import first_of
 
 if TYPE_CHECKING:
     from lanescope.capture.recording import Recording
+    from lanescope.sim.captured.options import ReplayOptions
 
 _EVERY_KERNEL = "*"
 _LISTED = 8
@@ -48,6 +49,7 @@ def check(
     recording: "Recording",
     stage: Callable[[str], AbstractContextManager[Progress]],
     keep: Callable[[Trace], object] = lambda _: None,
+    replaying: "ReplayOptions | None" = None,
 ) -> Checked:
     """`stage` is given each step's name. `keep` is given the trace as soon as it has its lanes."""
     from lanescope.diagnose.replaying import replay
@@ -55,7 +57,7 @@ def check(
     with stage("Reading the logs") as progress:
         trace = recording.finish(progress)
     with stage("Replaying the kernels") as progress:
-        done = replay(trace, None, progress)
+        done = replay(trace, replaying, progress)
     keep(done.trace)
     with stage("Diagnosing") as progress:
         findings = all_findings(done.trace, progress)
@@ -65,19 +67,23 @@ def check(
 
 
 def mismatches(trace: Trace, refusals: Mapping[int, SavedEvidence]) -> dict[int, str]:
-    """Each kernel that differs from its device or was not replayed, by its first such command."""
-    said = {command: render(verdicts.NotReplayed(why)).message for command, why in refusals.items()}
+    """Each kernel that does not match its device, by its first such command."""
+    said = {
+        command: ("was not replayed", render(verdicts.NotReplayed(why)).message)
+        for command, why in refusals.items()
+    }
     for each in trace.dispatches:
         if each.verdict and each.verdict.agreement == Agreement.DIFFERENT:
-            said[each.command] = each.verdict.message
-    by_kernel: dict[tuple[str, bool], list[int]] = defaultdict(list)
+            said[each.command] = "differs", each.verdict.message
+        elif each.verdict and each.verdict.is_open:
+            said[each.command] = "was not compared", each.verdict.message
+    by_kernel: dict[tuple[str, str], list[int]] = defaultdict(list)
     for command in sorted(said):
-        by_kernel[trace.command_name(command), command in refusals].append(command)
+        by_kernel[trace.command_name(command), said[command][0]].append(command)
     found = {}
-    for (name, refused), commands in by_kernel.items():
+    for (name, what), commands in by_kernel.items():
         listed = first_of([f"#{each}" for each in commands[:_LISTED]], len(commands))
-        what = "was not replayed" if refused else "differs"
-        found[commands[0]] = f"{short(name)} {what} ({listed}). {said[commands[0]]}"
+        found[commands[0]] = f"{short(name)} {what} ({listed}). {said[commands[0]][1]}"
     return found
 
 
@@ -98,6 +104,11 @@ def outcome(trace: Trace, findings: Sequence[Finding], *, some_left_out: bool) -
         kind = problems.LaunchesNotCaptured
         missed = sum(each.count for each in trace.problems if isinstance(each.evidence, kind))
         missed = max(missed - sum(bool(each.refusal) for each in trace.captures), 0)
+
+    def with_caveat(kind: type[SavedCaveat]) -> int:
+        found = (verdict.caveats for _, verdict in verdict_of if verdict)
+        return sum(any(isinstance(each, kind) for each in caveats) for caveats in found)
+
     return CheckOutcome(
         errors=sum(each.severity == Severity.ERROR and not each.accepted for each in findings),
         differing=len(differing),
@@ -105,11 +116,9 @@ def outcome(trace: Trace, findings: Sequence[Finding], *, some_left_out: bool) -
         unchecked=covered.in_part + covered.not_simulated + not_compared + missed,
         left_out=max(covered.not_captured - missed, 0),
         unbounded=sum(verdict.is_open for _, verdict in verdict_of if verdict),
-        partly_compared=sum(
-            any(isinstance(caveat, verdicts.WrittenMeanwhile) for caveat in verdict.caveats)
-            for _, verdict in verdict_of
-            if verdict
-        ),
+        partly_compared=with_caveat(verdicts.WrittenMeanwhile),
+        ignored=with_caveat(verdicts.IgnoredBuffer),
+        unchecked_transfers=int(trace.commands.transfers().sum()),
         accepted=len(accepted),
         exit_status=trace.details.get("exit_status") or 0,
         gaps=tuple(e.evidence for e in trace.problems if isinstance(e.evidence, problems.Gap)),

@@ -9,12 +9,16 @@ from lanescope.rerunning.judging import Simulated
 from lanescope.sim.captured.buffers import allocations_of
 from lanescope.sim.captured.concurrent_writers import concurrent_writers_of
 from lanescope.sim.comparer.byte_kinds import Kind, written_bytes
-from lanescope.sim.comparer.reference import Reference
+from lanescope.sim.comparer.reference import Leeway, Reference
 from lanescope.sim.comparer.tolerances import Tolerance
+from lanescope.sim.comparer.values import allowed_errors
 from lanescope.trace.arrays import Bytes
 from lanescope.trace.captures import Capture
 from lanescope.trace.images import Image
 from lanescope.trace.model import Trace
+
+# Flags that data.h adds to a `Kind`. The first makes it the size of an integer.
+_INTEGER, _UNBOUNDED = 16, 32
 
 
 class Allowance(NamedTuple):
@@ -22,10 +26,15 @@ class Allowance(NamedTuple):
 
     name: str
     element_size: int
-    kinds: Bytes  # a `Kind` for each byte
-    tolerance: Bytes  # at each float's or channel's place, a number of its type
+    kinds: Bytes  # a `Kind` for each byte, with flags
+    tolerance: Bytes  # at each number's place, one of its type
     image: Image | None = None
     why_not_compared: str = ""  # a clause
+
+    @property
+    def unbounded(self) -> int:
+        """How many of its values no bound can judge."""
+        return int(np.count_nonzero(self.kinds & _UNBOUNDED))
 
 
 def allowances(
@@ -51,16 +60,38 @@ def allowances(
     for index, row in allocations_of(capture, dispatch).items():
         snapshot, memory = capture.snapshots[index], dispatch.allocations[row]
         given, expected = tolerance_of(buffers[index].name), np.asarray(snapshot.after)
-        kinds, tolerance = reference.allowed(row, buffers[index].data, expected, given)
-        written = written_bytes(dispatch, row, atomically=False)
+        kinds, tolerance = reference.kinds(row).copy(), np.zeros_like(expected)
+        written = written_bytes(dispatch, row)
         kinds[np.arange(len(kinds)) + kinds > len(kinds)] = Kind.EXACT  # a float that is cut off
-        own = written | written_bytes(dispatch, row, atomically=True)
-        kinds[writers.surely_written(capture.command, snapshot) & ~own] = Kind.PADDING
+        for each in reference.leeway(row, buffers[index].data, expected, given):
+            _allow(each, expected, given, kinds, tolerance)
+        exact = kinds != Kind.PADDING if given.exact else reference.bits_among(row, written)
+        kinds[exact] = Kind.EXACT
+        kinds[writers.surely_written(capture.command, snapshot) & ~written] = Kind.PADDING
         if why_not := _why_not_compared(given):
             kinds[:] = Kind.PADDING
         size = np.dtype(memory.dtype).itemsize
         found.append(Allowance(memory.name, size, kinds, tolerance, memory.image, why_not))
     return found
+
+
+def _allow(
+    leeway: Leeway, expected: Bytes, given: Tolerance, kinds: Bytes, tolerance: Bytes
+) -> None:
+    numbers, reach, unbounded = leeway
+    starts, size = numbers.starts, numbers.size
+    if numbers.is_packed:  # The program cannot take channels apart, and so cannot judge them.
+        kinds[starts[unbounded | (reach > 0)]] = _INTEGER | _UNBOUNDED | size
+        return
+    with np.errstate(all="ignore"):
+        if numbers.is_float:
+            reach = np.fmax(reach, np.nan_to_num(allowed_errors(numbers.read(expected), given)))
+            amounts = np.nan_to_num(reach.astype(numbers.dtype))
+        else:
+            kinds[starts[unbounded | (reach > 0)]] = _INTEGER | size
+            amounts = np.minimum(reach, np.nextafter(256.0**size, 0)).astype(f"u{size}")
+    kinds[starts[unbounded]] |= _UNBOUNDED
+    tolerance[starts[:, None] + np.arange(size)] = amounts[:, None].view(np.uint8)
 
 
 def _why_not_compared(tolerance: Tolerance) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 from lanescope.rerunning.judging import Simulated, simulate_capture
 from lanescope.rerunning.reruns import with_outputs
 from lanescope.sim.captured.buffers import allocations_of
-from lanescope.sim.captured.jobs import sizes_of
+from lanescope.sim.captured.reasons import rests_on_the_drivers_groups
 from lanescope.sim.comparer.byte_kinds import written_bytes
 from lanescope.trace.api_trace import Program, Shapes
 from lanescope.trace.errors import InputError
@@ -24,7 +24,6 @@ Box = tuple[range, ...]
 """Work-group ids along x, y and z."""
 
 _REMARK = "/* Only some work-groups are launched. These let them see the whole launch. */\n"
-_OF_GROUPS = {"WorkgroupSize", "LocalInvocationId", "WorkgroupId", "NumWorkgroups"}
 
 
 class Cut(NamedTuple):
@@ -45,7 +44,7 @@ class Cutter:
         best = Cut(
             tuple(map(range, self._whole.dispatch.geometry.groups)), self._trace, self._whole
         )
-        if not sizes_of(self._trace, self._command, "local")[0] and self._built_ins & _OF_GROUPS:
+        if rests_on_the_drivers_groups(self._trace, self._command, self._whole.job.module):
             return best  # Its work-groups are the driver's choice, and are not known.
         for axis in (2, 1, 0):
             for from_end in (True, False):
@@ -72,8 +71,7 @@ class Cutter:
         if dispatch.faults and not self._whole.dispatch.faults:
             return None
         for index, row in allocations_of(capture, dispatch).items():
-            written = written_bytes(dispatch, row, atomically=False)
-            written = written | written_bytes(dispatch, row, atomically=True)
+            written = written_bytes(dispatch, row)
             if (simulated.buffers[index].data != self._whole.buffers[index].data)[written].any():
                 return None
             snapshot = capture.snapshots[index]

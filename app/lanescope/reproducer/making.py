@@ -86,6 +86,7 @@ def _make(
     made.lacks_variables = launch.code.has_variables and not captured_variables
     allowed = allowances(trace, capture, simulated, options.rerun.tolerance_of(launch.kernel))
     made.not_compared = tuple((a.name, a.why_not_compared) for a in allowed if a.why_not_compared)
+    made.unbounded = sum(each.unbounded for each in allowed)
     if allowed and len(made.not_compared) == len(allowed):
         raise InputError("the tolerances leave out all of its memory, so it could never fail")
     files = host_files(launch, made.api, allowed)

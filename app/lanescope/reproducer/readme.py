@@ -19,12 +19,14 @@ _CHOOSING = {
 _USE = """
 `make run` builds and runs it. It needs a C compiler, and {api}'s headers and loader.
 {choosing}
-The program's status is 0 if the output is as expected, 1 if not, and 2 if a call fails.
+The program's status is 0 if the output is as expected, 1 if not, 2 if a call fails, and 3 if
+only values differ whose rounding errors have no bound.
 
 main.c makes the launch. For memory N, data/N.input is what it starts with, and
 data/N.expected what it should end with. data/N.kinds has a byte for each of those: 0 is
-not compared, 1 must be equal, and 2, 4 or 8 starts a float of that size, which may differ
-by the float at its place in data/N.tolerance. data/N.argument is argument N's value.
+not compared, 1 must be equal, and 2, 4 or 8 starts a float of that size. 16 is added to an
+integer's size, and 32 where there is no bound. Such a number may differ by the one at its
+place in data/N.tolerance. data/N.argument is argument N's value.
 """
 _SHOWN_BYTES = 32
 
@@ -35,6 +37,7 @@ class Reproducer:
     expected_from: str  # a device's name, or "the simulator"
     unsimulated: str = ""  # why it is compared as bytes, if it is
     not_compared: tuple[tuple[str, str], ...] = ()  # memories, each with the reason
+    unbounded: int = 0  # values that it cannot judge if they differ
     lacks_variables: bool = False  # program-scope ones, of which there are no snapshots
     device: str = ""  # that it was tried on
     tried: RerunLaunch | None = None  # what it gave there, as it was written
@@ -47,6 +50,11 @@ class Reproducer:
             yield f"Every byte must be equal, as it cannot be simulated: {self.unsimulated}"
         for name, why in self.not_compared:
             yield f"It does not compare {name}: {why}."
+        if self.unbounded:
+            yield (
+                f"It has no bound on the rounding errors of {counted(self.unbounded, 'value')}, "
+                "and says NOT COMPARED if they differ. --rtol or --atol sets a limit for floats."
+            )
         if self.lacks_variables:
             yield "Its program-scope variables start from their initialisers, not as they were."
         if self.box:

@@ -12,7 +12,7 @@ from lanescope.evidence.saved import SavedCaveat, SavedEvidence
 from lanescope.sim.captured.concurrent_writers import concurrent_writers_of
 from lanescope.sim.captured.jobs import JobMaker, Refused
 from lanescope.sim.captured.options import ReplayOptions
-from lanescope.sim.captured.reasons import likely_reason
+from lanescope.sim.captured.reasons import LEFT_OPEN, likely_reason
 from lanescope.sim.captured.unseen import run_captured
 from lanescope.sim.captured.verdicts import judge
 from lanescope.sim.comparer.tolerances import Tolerance
@@ -24,15 +24,6 @@ from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress
 from lanescope.trace.verdict import Agreement, Coverage, Verdict
-
-_OF_THE_KERNEL = (
-    verdicts.KernelFault,
-    verdicts.DependsOnGroupSize,
-    verdicts.ConcurrentWrite,
-    verdicts.AtomicOrder,
-    verdicts.ProgramVariables,
-)
-"""The reasons that hold whatever ran it."""
 
 
 class Simulated(NamedTuple):
@@ -82,8 +73,9 @@ def judge_outputs(
     def explain(verdict: Verdict) -> verdicts.Reason:
         if error := error_to_blame(replace(trace, dispatches=[dispatch]), dispatch):
             return error
-        reason = likely_reason(trace, job, dispatch, verdict)
-        return reason if isinstance(reason, _OF_THE_KERNEL) else reruns.DriversDiffer()
+        reason = likely_reason(trace, job.module, dispatch, verdict)
+        holds_anywhere = isinstance(reason, (verdicts.KernelFault, *LEFT_OPEN))
+        return reason if holds_anywhere else reruns.DriversDiffer()
 
     writers = concurrent_writers_of(trace)
     return judge(

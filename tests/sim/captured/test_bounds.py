@@ -5,6 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from lanescope import diff, rerun
+from lanescope.cli.main import main
 from lanescope.compare.contents import simulated
 from lanescope.diagnose.checking import outcome
 from lanescope.diagnose.replaying import replay
@@ -20,6 +21,8 @@ from lanescope.trace.file import load_trace
 from tests.faulty.support import miscompiling
 from tests.oracles.drivers import environment, host_command
 from tests.replay.kernels import run, zeros
+from tests.rerunning.test_reproducer import DIFFERENT, NOT_COMPARED, SAME
+from tests.rerunning.test_reproducer import run as run_reproducer
 from tests.support import lanescope
 
 ITEMS = 512
@@ -38,13 +41,20 @@ BODIES = {
     "clamped": "r = fmax(pow(x + 4, 3.f) - (x + 4) * (x + 4) * (x + 4), 0.f);",
     "natives": "r = (native_sin(x) - sin(x)) / 8;",
 }
+CHAOS = "x = x / 8 + 0.5f; for (int j = 0; j < 40; j++) x = 3.9f * x - 3.9f * x * x;"
+TURNS = (
+    "float y = 1, c = cos(x), s = sin(x);"
+    "for (int j = 0; j < 200; j++) { float t = c * x - s * y; y = s * x + c * y; x = t; }"
+)
 OTHERS = {
     "small": "out[i] = i == 7 ? x * 0.5f : x * 1e7f;",
-    "chaotic": "x = x / 8 + 0.5f; for (int j = 0; j < 40; j++) x = 3.9f * x - 3.9f * x * x;"
-    "out[i] = x;",
-    "turns": "float y = 1, c = cos(x), s = sin(x);"
-    "for (int j = 0; j < 200; j++) { float t = c * x - s * y; y = s * x + c * y; x = t; }"
-    "out[i] = x;",
+    "chaotic": CHAOS + "out[i] = x;",
+    "chaotic_integer": CHAOS + "((global int *)out)[i] = x * 1e6f;",
+    "chaotic_stair": CHAOS + "out[i] = floor(x * 1e6f);",
+    "chaotic_choice": CHAOS + "out[i] = x > 0.5f ? 1000 : 0;",
+    "turns": TURNS + "out[i] = x;",
+    "turns_integer": TURNS + "((global int *)out)[i] = x * 1e5f;",
+    "either_sign": "((global int *)out)[i] = exp(x) * exp(-x) - 1 > 0;",
     "wraps": "float whole; out[i] = fract(exp(log(i + 2.f)), &whole);",
     "bits": "out[i] = as_float(i & 1 ? i : -1 - i);",
     "truncated": "((global int *)out)[i] = exp(log(i + 1.f));",
@@ -111,6 +121,25 @@ def test_a_bound_that_allows_any_value_compares_nothing(recorded):
     assert not replace(checked, unchecked=0).passed
 
 
+@pytest.mark.parametrize(
+    ("kernel", "dtype", "value"),
+    [
+        ("chaotic_integer", "i4", 2_000_000_000),
+        ("chaotic_stair", "f4", 3e6),
+        ("chaotic_choice", "f4", 400),
+    ],
+)
+def test_nor_does_what_such_a_float_decides(recorded, kernel, dtype, value):
+    assert verdict(recorded, kernel).outcome in ("identical", "within tolerance")
+    found = verdict(recorded, kernel, lambda values: values.put(7, value), dtype)
+    assert (found.outcome, found.caveats[-1].unbounded) == ("not compared", 1)
+
+
+def test_a_sum_that_cancels_may_have_either_sign(recorded):
+    found = verdict(recorded, "either_sign", lambda values: np.bitwise_xor(values, 1, values), "i4")
+    assert found.outcome == "within tolerance" and found.caveats[-1].judged > 400
+
+
 def test_a_chaotic_kernel_may_still_round_every_product(recorded):
     def uncontracted(values):
         x = np.linspace(-3, 3, ITEMS, dtype="f4") / 8 + np.float32(0.5)
@@ -125,6 +154,8 @@ def test_a_chaotic_kernel_may_still_round_every_product(recorded):
 def test_trials_judge_a_loop_whose_errors_undo_each_other(recorded):
     assert verdict(recorded, "turns", adding(64, 1e-5)).outcome == "within tolerance"
     assert verdict(recorded, "turns", adding(64, 0.1)).outcome == "not compared"
+    assert verdict(recorded, "turns_integer", adding(64, 1), "i4").outcome == "within tolerance"
+    assert verdict(recorded, "turns_integer", adding(64, 9999), "i4").outcome == "not compared"
 
 
 def test_a_fraction_may_wrap_round(recorded):
@@ -221,7 +252,7 @@ def test_a_bound_follows_its_value_everywhere(body, engine, monkeypatch):
     dispatch = trace.dispatches[0]
     row = dispatch.arguments[0].allocation
     for relaxed, most in ((False, 0.01), (True, 0.05)):
-        values, bounds = next(BoundedRuns(dispatch, relaxed=relaxed).of(row, np.arange(1)))
+        values, bounds, _ = next(BoundedRuns(dispatch, relaxed=relaxed).of(row, np.arange(1)))
         assert (values == simulated(dispatch, row).after).all()
         assert (bounds.view("f4") > 0).all()
         assert (bounds.view("f4") < most * abs(values.view("f4")) + 0.01).all()
@@ -229,10 +260,52 @@ def test_a_bound_follows_its_value_everywhere(body, engine, monkeypatch):
 
 def test_what_no_bound_can_judge_passes_no_gate_without_a_tolerance(recorded, monkeypatch):
     trace = load_trace(recorded)
-    [command] = [c.command for c in trace.captures if trace.command_name(c.command) == "chaotic"]
+    command = command_of(recorded, "chaotic")
     driver = miscompiling(monkeypatch, "* x * x;out[i] = x;", "* x * x;out[i] = x / 2;")
     done = rerun(trace, driver, commands=[command])
     assert (done.passed, done.launches[0].outcome) == (False, "not compared")
     failed = [each.title for each in diff(trace, done.trace).differences if each.matters]
     assert "1 launch of chaotic could not be compared" in failed
     assert rerun(trace, driver, commands=[command], atol=1).passed
+
+
+def command_of(recorded, kernel):
+    trace = load_trace(recorded)
+    return next(c.command for c in trace.captures if trace.command_name(c.command) == kernel)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "text", "into", "status"),
+    [
+        ("chaotic", "* x * x;out[i] = x;", "* x * x;out[i] = x / 2;", NOT_COMPARED),
+        ("chaotic_integer", "= x * 1e6f;", "= x * 5e5f;", NOT_COMPARED),
+        ("truncated", "= exp(log(i + 1.f));", "= i + 1;", SAME),
+        ("truncated", "= exp(log(i + 1.f));", "= i + 7;", DIFFERENT),
+    ],
+)
+def test_a_reproducer_allows_no_more(recorded, monkeypatch, tmp_path, kernel, text, into, status):
+    words = ["reproducer", recorded, "--command", command_of(recorded, kernel), "-o", tmp_path]
+    assert main(list(map(str, words))) == 0
+    assert ("NOT COMPARED" in (tmp_path / "README.txt").read_text()) == (status == NOT_COMPARED)
+    assert run_reproducer(tmp_path, miscompiling(monkeypatch, text, into))[0] == status
+
+
+def test_check_takes_a_tolerance_for_what_no_bound_can_judge(monkeypatch, tmp_path, capfd):
+    buffers = {"in": np.linspace(-3, 3, 64, dtype="f4").tobytes(), "out": bytes(256)}
+    source = next(line for line in SOURCE.splitlines() if "void chaotic(" in line)
+    dispatches = [("chaotic", (64,), (64,), (), ["in", "out"])]
+    plan = {"source": source, "options": "", "buffers": buffers, "dispatches": dispatches}
+    driver = miscompiling(monkeypatch, "out[i] = x;", "out[i] = x * 1.001f;")
+
+    def check(*options):
+        words = ["check", "--driver", driver, *options, "--", *host_command([plan], tmp_path)]
+        return main(list(map(str, words))), " ".join(capfd.readouterr().out.split())
+
+    status, said = check()
+    assert status == 1 and "chaotic was not compared (#0)" in said and "--rtol" in said
+    assert said.index("Against the device") < said.index("Kernel time")
+    assert check("--rtol", 0.01)[0] == 0
+    (limits := tmp_path / "limits.toml").write_text('["chaotic:out"]\nignore = true')
+    status, said = check("--tolerances", limits)
+    assert status == 0 and "in 1, buffers that differ were ignored" in said
+    assert "2 transfers were not checked" in said

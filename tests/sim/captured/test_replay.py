@@ -11,6 +11,7 @@ from lanescope.devices.nearest import nearest_model
 from lanescope.diagnose.replaying import replay
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.captured.reasons import knows_its_group
+from lanescope.sim.comparer.tolerances import Tolerance
 from lanescope.sim.comparer.values import usual_ulps, value_text
 from lanescope.spirv.compilers import compile_program
 from lanescope.trace.api_trace import Device
@@ -129,7 +130,7 @@ def test_a_wrong_integer_is_found_with_its_place(trace):
 )
 def test_floats_behind_a_byte_pointer_are_compared_in_ulps(trace, ulps, agreement):
     tampered(trace, "waves", 1, lambda data: np.add.at(data.view("i4"), 1900, 300))
-    verdict = only(trace, "waves", ulps=ulps).verdict
+    verdict = only(trace, "waves", tolerance=Tolerance(ulps)).verdict
     assert verdict.agreement == agreement
     assert verdict.max_ulps >= 290
 

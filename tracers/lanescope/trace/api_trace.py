@@ -247,6 +247,12 @@ class Commands(Table):
         started: NDArray[np.bool_] = self.start_ns != NO_TIME
         return started & (self.kind <= int(CommandKind.UNMAP))
 
+    def transfers(self) -> NDArray[np.bool_]:
+        """Which rows are reads, writes, copies, fills and maps, less those that failed."""
+        moves = (self.kind != int(CommandKind.KERNEL)) & (self.kind <= int(CommandKind.MAP))
+        found: NDArray[np.bool_] = moves & ~self.has(CommandFlag.FAILED)
+        return found
+
     def timed(self) -> NDArray[np.bool_]:
         """Which rows have a start and an end that can be trusted."""
         stamped: NDArray[np.bool_] = (self.start_ns != NO_TIME) & (self.end_ns != NO_TIME)

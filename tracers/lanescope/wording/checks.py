@@ -30,10 +30,15 @@ def _outcome(found: CheckOutcome, dialect: Dialect) -> Words:
         ),
         (
             found.unbounded,
-            f"in {found.unbounded:,}, floats whose error has no bound were not compared",
+            f"in {found.unbounded:,}, values whose rounding has no bound were not compared",
         ),
+        (found.ignored, f"in {found.ignored:,}, buffers that differ were ignored, as you asked"),
         (found.left_out, f"{found.left_out:,} left out, as you asked"),
         (found.accepted, f"{counted(found.accepted, 'finding')} accepted"),
+        (
+            found.unchecked_transfers,
+            f"{counted(found.unchecked_transfers, 'transfer was', 'transfers were')} not checked",
+        ),
     ]
     return Words(
         "; ".join(text for on, text in parts if on) + ".", "Passed" if found.passed else "Failed"

@@ -40,7 +40,8 @@ _TEMPLATES: Templates = {
         "Likely reason: its result depends on the order of its atomics, which no device promises."
     ),
     verdicts.SubgroupWidth: (
-        "Likely reason: it uses subgroups, and the device's may not have {width} lanes."
+        "Likely reason: it uses subgroups, whose width each device chooses; the simulator's is "
+        "{width}."
     ),
     verdicts.ProgramVariables: (
         "Likely reason: it uses program-scope variables, whose contents are not all known."
@@ -108,7 +109,8 @@ def _bounded(record: verdicts.Bounded, dialect: Dialect) -> Words:
         ),
         f"{counted(record.unbounded, 'value')} could not be compared: the kernel magnifies its "
         "rounding errors too far for a bound, and trials with other roundings do not explain "
-        "them.": record.unbounded,
+        "them. `--rtol` or `--atol` sets a limit for floats, and `--ignore KERNEL:PARAMETER` "
+        "leaves a buffer out.": record.unbounded,
     }
     return Words(" ".join(text for text, count in parts.items() if count))
 

@@ -19,6 +19,7 @@ from lanescope.rerunning.opening import open_captured
 from lanescope.rerunning.reruns import RerunOptions, rerun_trace
 from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.errors import InputError
+from lanescope.wording import render
 
 
 @dataclass
@@ -99,7 +100,8 @@ class Suite:
         ]
         outcomes = tuple(Counter(each.outcome for each in launches).items())
         launched = int((trace.commands.kind == CommandKind.KERNEL).sum())
-        return failures, Difference(Kind.OUTPUT, LaunchesRerun(launched, outcomes), False).message
+        transfers = int(trace.commands.transfers().sum())
+        return failures, render(LaunchesRerun(launched, outcomes, transfers)).message
 
 
 def _failure(evidence: Evidence) -> Difference:

@@ -5,8 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SAME, DIFFERENT, CANNOT_RUN }; /* the exit status */
-enum { PADDING, EXACT };              /* a byte's kind; a float's first byte has its size */
+enum { SAME, DIFFERENT, CANNOT_RUN, NOT_COMPARED }; /* the exit status */
+/* A byte's kind. The first byte of a number that may differ has its size, and these flags. */
+enum { PADDING, EXACT, SIZE = 15, INTEGER = 16, UNBOUNDED = 32 };
 enum { MOST_SHOWN = 8 };
 
 struct file {
@@ -32,6 +33,7 @@ static struct texels texels[MEMORIES + 1];
 static struct image images[MEMORIES + 1]; /* of the memories that are images */
 static char *addresses[MEMORIES + 1];     /* on the device, of those that have one */
 static int left_out;                      /* memories that are not compared */
+static size_t unjudged;                   /* values that differ, and whose error has no bound */
 
 static inline struct file read_file(const char *path) {
     FILE *stream = fopen(path, "rb");
@@ -65,10 +67,14 @@ static inline struct file read_data(int number, const char *part) {
     return file;
 }
 
-static inline long long integer_at(const char *at, size_t size) {
+static inline uint64_t unsigned_at(const char *at, size_t size) {
     uint64_t bits = 0;
     memcpy(&bits, at, size);
-    return (int64_t)(bits << (64 - 8 * size)) >> (64 - 8 * size);
+    return bits;
+}
+
+static inline long long integer_at(const char *at, size_t size) {
+    return (int64_t)(unsigned_at(at, size) << (64 - 8 * size)) >> (64 - 8 * size);
 }
 
 static inline double float_at(const char *at, size_t size) {
@@ -87,8 +93,8 @@ static inline double float_at(const char *at, size_t size) {
     return value.of2 >> 15 ? -half : half;
 }
 
-static inline long long number_at(const char *at, size_t size, int is_unsigned) {
-    return is_unsigned ? integer_at(at, size) & ((1LL << 8 * size) - 1) : integer_at(at, size);
+static inline long long number_at(const char *at, size_t size, int memory) {
+    return texels[memory].is_unsigned ? (long long)unsigned_at(at, size) : integer_at(at, size);
 }
 
 /* Such as out[7], or frame(3, 5).g */
@@ -109,35 +115,49 @@ static inline void print_name(int memory, size_t at, size_t element_size) {
     printf(").%s", channel);
 }
 
-/* Counts the values that differ. Each may differ by the one at its place in `tolerance`. */
+/* An integer may wrap round, but an image's channel may not. */
+static inline uint64_t steps_apart(long long a, long long b, size_t size, int memory) {
+    uint64_t up = (uint64_t)a - (uint64_t)b, down = -up;
+    if (texels[memory].strides[0])
+        return a < b ? down : up;
+    uint64_t mask = UINT64_MAX >> (64 - 8 * size);
+    return (up & mask) < (down & mask) ? up & mask : down & mask;
+}
+
+/* Counts the values that are wrong. Each may differ by the one at its place in `tolerance`. */
 static inline size_t compare(int memory, const char *got, size_t element_size) {
     struct file expected = read_data(memory, "expected"), kinds = read_data(memory, "kinds");
     const char *tolerance = read_data(memory, "tolerance").data;
     size_t wrong = 0;
     for (size_t at = 0, size; at < expected.size; at += size) {
-        size = kinds.data[at] > EXACT ? (size_t)kinds.data[at] : 1;
-        if (kinds.data[at] == PADDING || !memcmp(got + at, expected.data + at, size))
+        int kind = (unsigned char)kinds.data[at];
+        size = kind > EXACT ? (size_t)(kind & SIZE) : 1;
+        if (kind == PADDING || !memcmp(got + at, expected.data + at, size))
             continue;
-        if (kinds.data[at] > EXACT) {
+        if (kind == EXACT) { /* The whole element is told. */
+            at -= at % element_size;
+            size = expected.size - at < element_size ? expected.size - at : element_size;
+        }
+        char told[128];
+        if (kind == EXACT || kind & INTEGER) {
+            long long a = number_at(got + at, size, memory);
+            long long b = number_at(expected.data + at, size, memory);
+            unsigned long long steps = kind == EXACT ? 0 : unsigned_at(tolerance + at, size);
+            if (steps_apart(a, b, size, memory) <= steps)
+                continue;
+            int length = snprintf(told, sizeof told, "%lld, and should be %lld", a, b);
+            if (steps)
+                snprintf(told + length, sizeof told - length, " +- %llu", steps);
+        } else {
             double a = float_at(got + at, size), b = float_at(expected.data + at, size);
             double allowed = float_at(tolerance + at, size);
-            if (!(fabs(a - b) <= allowed) && !(isnan(a) && isnan(b)) && wrong++ < MOST_SHOWN) {
-                print_name(memory, at, element_size);
-                printf(" is %.9g, and should be %.9g +- %.2g\n", a, b, allowed);
-            }
-        } else {
-            size_t start = at - at % element_size, rest = expected.size - start;
-            size_t whole = rest < element_size ? rest : element_size;
-            long long a = number_at(got + start, whole, texels[memory].is_unsigned);
-            long long b = number_at(expected.data + start, whole, texels[memory].is_unsigned);
-            long long steps =
-                texels[memory].strides[0] ? number_at(tolerance + start, whole, 1) : 0;
-            if ((!steps || llabs(a - b) > steps) && wrong++ < MOST_SHOWN) {
-                print_name(memory, at, element_size);
-                printf(" is %lld, and should be %lld", a, b);
-                printf(steps ? " +- %lld\n" : "\n", steps);
-            }
-            size = start + whole - at;
+            if (fabs(a - b) <= allowed || (isnan(a) && isnan(b)))
+                continue;
+            snprintf(told, sizeof told, "%.9g, and should be %.9g +- %.2g", a, b, allowed);
+        }
+        if ((kind & UNBOUNDED ? unjudged++ : wrong++) < MOST_SHOWN) {
+            print_name(memory, at, element_size);
+            printf(" is %s%s\n", told, kind & UNBOUNDED ? ", unless rounding explains it" : "");
         }
     }
     return wrong;
@@ -151,9 +171,12 @@ static inline void leave_out(int memory) {
 static inline int conclude(size_t wrong) {
     if (wrong)
         printf("FAIL: %zu %s\n", wrong, wrong == 1 ? "value differs" : "values differ");
+    else if (unjudged)
+        printf("NOT COMPARED: %zu %s, and no bound says whether rounding explains that\n", unjudged,
+               unjudged == 1 ? "value differs" : "values differ");
     else
         puts(left_out ? "PASS, in what was compared" : "PASS");
-    return wrong ? DIFFERENT : SAME;
+    return wrong ? DIFFERENT : unjudged ? NOT_COMPARED : SAME;
 }
 
 static inline void check(int status, const char *call) {

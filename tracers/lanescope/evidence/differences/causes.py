@@ -69,6 +69,18 @@ class AtomicOrder(Evidence, frozen=True, tag="atomic-order"):
 class UsesSubgroups(Evidence, frozen=True, tag="uses-subgroups"): ...
 
 
+class OtherWriter(Evidence, frozen=True, tag="other-writer"):
+    """A command that could write the element, or an input, while the kernel ran."""
+
+    side: str
+    command: int
+    name: str
+    buffer: str
+
+
+class UnknownVariables(Evidence, frozen=True, tag="unknown-variables"): ...
+
+
 class InputRounding(Evidence, frozen=True, tag="input-rounding"):
     """An input differs within the tolerance, and the kernel may magnify that."""
 

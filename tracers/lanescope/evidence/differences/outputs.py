@@ -155,7 +155,7 @@ class TransfersOverBudget(Evidence, frozen=True, tag="transfers-over-budget"):
 
 
 class TransfersChecked(Note, frozen=True, tag="transfers-checked"):
-    """On both sides together."""
+    """On both sides together. The rest fail nothing."""
 
     checked: int
     total: int
@@ -176,6 +176,7 @@ class LaunchFailed(Evidence, frozen=True, tag="launch-failed"):
 class LaunchesRerun(Evidence, frozen=True, tag="launches-rerun"):
     launched: int
     outcomes: tuple[tuple[str, int], ...]
+    transfers: int  # none of which is rerun
 
 
 class OtherPrinted(Evidence, frozen=True, tag="other-printed"):

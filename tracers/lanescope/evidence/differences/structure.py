@@ -98,7 +98,8 @@ class FailedCall(Evidence, frozen=True, tag="failed-call"):
 
 
 class NewFailedCalls(Evidence, frozen=True, tag="new-failed-calls"):
-    calls: tuple[FailedCall, ...]  # the first failure of each function that never fails in A
+    calls: tuple[FailedCall, ...]  # each function, with each error code that it never gives in A
+    in_a: tuple[FailedCall, ...] = ()  # how those functions fail there
 
 
 class RefusedOnBoth(Caveat, frozen=True, tag="refused-on-both"):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import partial
 
 from lanescope.evidence import verdicts
 from lanescope.evidence.problems import ReplayStopped
@@ -16,7 +17,7 @@ from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.captured.reasons import likely_reason
 from lanescope.sim.captured.unseen import run_captured
 from lanescope.sim.captured.verdicts import judge
-from lanescope.sim.comparer.tolerances import Tolerance
+from lanescope.sim.comparer.tolerances import tolerance_for
 from lanescope.sim.interpreter.recorder import record_bytes
 from lanescope.sim.job import Buffer, DefaultBytes
 from lanescope.trace.api_trace import Problem
@@ -148,7 +149,7 @@ class _Replayer:
         def explain(verdict: Verdict) -> verdicts.Reason:
             alone = replace(trace, dispatches=[dispatch])
             reason = self.explain(alone, dispatch) if self.explain else None
-            return reason or likely_reason(trace, job, dispatch, verdict)
+            return reason or likely_reason(trace, job.module, dispatch, verdict)
 
         dispatch.verdict = judge(
             job,
@@ -156,7 +157,7 @@ class _Replayer:
             capture,
             buffers,
             program.options,
-            lambda _: Tolerance(options.ulps),
+            partial(tolerance_for, options.rules, options.tolerance, job.kernel),
             caveats,
             explain,
             self.writers,

@@ -94,8 +94,8 @@ def judge(
                 others = differs & writers.surely_written(
                     capture.command, capture.snapshots[snapshot]
                 )
-                for atomically in (False, True) if others.any() else ():
-                    others &= ~written_bytes(dispatch, row, atomically=atomically)
+                if others.any():
+                    others &= ~written_bytes(dispatch, row)
                 if count := int(others.sum()):
                     caveats.append(verdicts.WrittenMeanwhile(count, name))
                     coverage.compared_bytes -= count

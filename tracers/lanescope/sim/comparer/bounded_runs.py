@@ -1,8 +1,7 @@
 """Runs a dispatch again with error bounds, once for each way in which its decisions may lean."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -26,31 +25,33 @@ class Run(NamedTuple):
 
     values: Bytes
     bounds: Bytes
+    is_blind: bool  # its decisions leant even where their bounds tell nothing
 
 
 class BoundedRuns:
     def __init__(self, dispatch: Dispatch, *, relaxed: bool) -> None:
         self._dispatch, self._relaxed = dispatch, relaxed
+        self._programs: dict[bool, list[Program]] = {}  # by whether they lean blindly
 
     def of(self, allocation: int, groups: Ints) -> Iterator[Run]:
-        """The first leans no way."""
+        """The first leans no way, and the blind ones come last."""
         shadow = allocation + len(self._dispatch.allocations)
-        for memory in self._ended(self._programs, allocation, groups):
-            yield Run(memory[allocation].data, memory[shadow].data)
+        for turn, memory in self._ended(self._bounded(), allocation, groups):
+            is_blind = turn >= len(self._programs[False])
+            yield Run(memory[allocation].data, memory[shadow].data, is_blind)
 
     def nudged(self, allocation: int, groups: Ints) -> Iterator[Bytes]:
         """Trials with other roundings, and no bounds. The first only does without contraction."""
-        dispatch = self._dispatch
-        program = replace(decoded_again(dispatch), allocations=dispatch.allocations)
+        program = self._decoded()
         programs = _leaning(program, add_nudges(program, relaxed=self._relaxed))
-        return (memory[allocation].data for memory in self._ended(programs, allocation, groups))
+        return (memory[allocation].data for _, memory in self._ended(programs, allocation, groups))
 
     def _ended(
-        self, programs: list[Program], allocation: int, groups: Ints
-    ) -> Iterator[dict[int, Buffer]]:
-        """The memory that each leaves. One that does not end is left out."""
+        self, programs: Iterable[Program], allocation: int, groups: Ints
+    ) -> Iterator[tuple[int, dict[int, Buffer]]]:
+        """Each one's number, and the memory that it leaves. One that does not end is left out."""
         max_steps = None
-        for program in programs:
+        for turn, program in enumerate(programs):
             memory = fresh_memory(program)
             if allocation not in memory:
                 return
@@ -58,17 +59,26 @@ class BoundedRuns:
             work = Work(program, described, memory, groups, max_steps)
             outcome = chosen_engine().summarise(work)
             if outcome.stop_reason is None:
-                yield memory
+                yield turn, memory
             elif max_steps is None:
                 return
             max_steps = max_steps or _LONGEST * int(outcome.summary.groups.steps.sum()) + 10_000
 
-    @cached_property
-    def _programs(self) -> list[Program]:
-        dispatch = self._dispatch
-        program = replace(decoded_again(dispatch), allocations=dispatch.allocations)
-        leans = add_error_bounds(program, dispatch.geometry.group_size, relaxed=self._relaxed)
-        return _leaning(program, leans)
+    def _bounded(self) -> Iterator[Program]:
+        """The blind ones are made only if the others leave a value in doubt."""
+        yield from self._with_bounds(blindly=False)
+        if len(self._programs[False]) > 1:
+            yield from self._with_bounds(blindly=True)[1:]
+
+    def _with_bounds(self, *, blindly: bool) -> list[Program]:
+        if blindly not in self._programs:
+            program, size = self._decoded(), self._dispatch.geometry.group_size
+            leans = add_error_bounds(program, size, relaxed=self._relaxed, blindly=blindly)
+            self._programs[blindly] = _leaning(program, leans)
+        return self._programs[blindly]
+
+    def _decoded(self) -> Program:
+        return replace(decoded_again(self._dispatch), allocations=self._dispatch.allocations)
 
 
 def _leaning(program: Program, leans: list[int]) -> list[Program]:

@@ -81,17 +81,24 @@ def _write_batches(dispatch: Dispatch, allocation: int) -> NDArray[np.intp]:
     return np.flatnonzero((batches.allocation == allocation) & np.isin(batches.kind, WRITES))
 
 
-def written_bytes(dispatch: Dispatch, allocation: int, *, atomically: bool) -> NDArray[np.bool_]:
-    """Which bytes the dispatch updated with atomics, or else wrote in any other way.
+def written_bytes(
+    dispatch: Dispatch, allocation: int, *, atomically: bool | None = None
+) -> NDArray[np.bool_]:
+    """Which bytes the dispatch wrote; or only those that it did, or did not, update with atomics.
 
     A summary knows only the last write to each.
     """
+
+    def is_chosen(kinds: NDArray[np.uint8]) -> NDArray[np.bool_]:
+        ways = (False, True) if atomically is None else (atomically,)
+        return np.isin(kinds == AccessKind.ATOMIC_UPDATE, ways)
+
     if summary := dispatch.summary:
         ranges = summary.writers.of(allocation)
-        chosen = (summary.sites.kind[ranges.site] == AccessKind.ATOMIC_UPDATE) == atomically
+        chosen = is_chosen(summary.sites.kind[ranges.site])
         return ranges.take(chosen).covered(dispatch.allocations[allocation].size_bytes)
     batches = _write_batches(dispatch, allocation)
-    batches = batches[(dispatch.batches.kind[batches] == AccessKind.ATOMIC_UPDATE) == atomically]
+    batches = batches[is_chosen(dispatch.batches.kind[batches])]
     sizes = dispatch.batches.size_bytes[batches]
     written = np.zeros(dispatch.allocations[allocation].size_bytes, np.bool_)
     for size in np.unique(sizes):

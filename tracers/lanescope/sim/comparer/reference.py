@@ -1,123 +1,36 @@
 """Judges a device's result by the simulator's, allowing what each value's own computation does."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.evidence.verdicts import Bounded
-from lanescope.sim.comparer.bounded_runs import BoundedRuns, Run
-from lanescope.sim.comparer.byte_kinds import (
-    Kind,
-    byte_kinds,
-    images_in,
-    makes_floats_of_bits,
-    number_sizes,
-    written_bytes,
-)
+from lanescope.sim.comparer.bounded_runs import BoundedRuns
+from lanescope.sim.comparer.byte_kinds import byte_kinds, makes_floats_of_bits, written_bytes
+from lanescope.sim.comparer.suspects import Numbers, Reals, Suspects, numbers_in
 from lanescope.sim.comparer.tolerances import Tolerance
-from lanescope.sim.comparer.values import (
-    Compared,
-    allowed_errors,
-    compare_values,
-    floats_in,
-    mark,
-    ulps_apart,
-    values_at,
-)
+from lanescope.sim.comparer.values import Compared, compare_values, floats_in, mark, values_at
 from lanescope.sim.operations.accuracy import is_relaxed
 from lanescope.spirv.module import Module
 from lanescope.trace.arrays import Bools, Bytes, Ints
-from lanescope.trace.images import Channel, Image
 from lanescope.trace.lanes import AccessKind, Dispatch
 from lanescope.trace.record import bytes_read
 from lanescope.trace.summary import Relation
 from lanescope.trace.table import NONE
-from lanescope.trace.texels import stored_numbers
 
 MOST_WORK = 1 << 28
 """Instructions of work-items that are run again with bounds, for one buffer."""
 
 
-@dataclass(eq=False)
-class _Suspects:
-    """Numbers of one type that differ from the simulator's, and what the runs allow them."""
+class Leeway(NamedTuple):
+    """How far some numbers may be from those that are expected."""
 
-    dtype: str
-    starts: Ints
-    ours: NDArray[Any]
-    theirs: NDArray[Any]
-    channel: Channel | None = None  # of an image, which a float was rounded to: only its bits count
-    is_unsigned: bool = False  # in the source, although `dtype` has a sign
-    low: NDArray[Any] = field(init=False)  # these two less `ours`, for integers
-    high: NDArray[Any] = field(init=False)
-    passes: Bools = field(init=False)
-    widest: NDArray[np.float64] = field(init=False)  # of the bounds that it took for one to pass
-
-    def __post_init__(self) -> None:
-        self.is_float, self.size = self.dtype.startswith("f"), self.ours.itemsize
-        self.ours, self.theirs = self._own_bits(self.ours), self._own_bits(self.theirs)
-        self.passes = np.zeros(len(self.starts), np.bool_)
-        self.widest = np.zeros(len(self.starts))
-        start = self.ours.astype(float) if self.is_float else np.zeros_like(self.ours)
-        self.low, self.high = start, start
-        self._first: NDArray[Any] | None = None
-        self._least = self._most = self.ours.astype(f"u{self.size}") if self.is_unsigned else start
-
-    def _own_bits(self, numbers: NDArray[Any]) -> NDArray[Any]:
-        if self.channel is None:
-            return numbers
-        wide = numbers.astype(np.int64)
-        is_whole = self.channel.bits == 8 * self.size
-        return wide if is_whole else wide >> self.channel.shift & (1 << self.channel.bits) - 1
-
-    def allow(self, run: Run, ran: Bools) -> None:
-        """What another schedule alone changes is no rounding, so only widths count."""
-        value = self._own_bits(values_at(run.values, self.starts, self.dtype))
-        first = self._first = value if self._first is None else self._first
-        if self.is_float:
-            bound = abs(values_at(run.bounds, self.starts, self.dtype).astype(float))
-            bound[np.isnan(bound)] = np.inf
-            self.widest = np.where(self.passes, self.widest, np.maximum(self.widest, bound))
-            counts = (bound > 0) | (ulps_apart(value, first) > 0)
-            self.low = np.where(counts, np.fmin(self.low, value - bound), self.low)
-            self.high = np.where(counts, np.fmax(self.high, value + bound), self.high)
-            inside = (self.low <= self.theirs) & (self.theirs <= self.high)
-            inside |= np.isnan(self.theirs) & counts & (np.isnan(value) | np.isinf(bound))
-        else:
-            self.low = np.minimum(self.low, value - first)
-            self.high = np.maximum(self.high, value - first)
-            inside = (self.low <= self.theirs - self.ours) & (self.theirs - self.ours <= self.high)
-            if self.is_unsigned:  # Decisions that each set a bit may span over half its range.
-                own = (self.ours + (value - first)).astype(self._least.dtype)
-                self._least, self._most = np.minimum(self._least, own), np.maximum(self._most, own)
-                theirs = self.theirs.astype(own.dtype)
-                inside |= (self._least <= theirs) & (theirs <= self._most)
-        self.passes = ran & inside
-
-    def errors(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        """In ULPs, and absolute. No float is as bad as an integer, an infinity or a NaN.
-
-        A channel's steps count as ULPs.
-        """
-        gap = abs(self.ours.astype(float) - self.theirs)
-        if self.channel:
-            return gap, gap
-        gap[np.isnan(gap) | (not self.is_float)] = np.inf
-        apart = ulps_apart(self.ours, self.theirs) if self.is_float else gap
-        return np.where(np.isinf(gap), np.inf, apart), gap
-
-
-def _channel_starts(image: Image, channel: Channel, start: int, chosen: Bools) -> Ints:
-    """The first bytes of a channel's stored numbers that have any byte chosen."""
-    found = [np.empty(0, np.int64)]
-    for level in range(image.levels):
-        flags = stored_numbers(image, chosen[start:].view(np.uint8), level)[..., channel.number]
-        first = start + image.level(level)[0] + channel.number * flags.itemsize
-        found.append(first + np.argwhere(flags) @ np.array(flags.strides))
-    return np.concatenate(found)
+    numbers: Numbers
+    reach: Reals
+    unbounded: Bools  # one that is further off is not known to be wrong
 
 
 class Reference:
@@ -141,15 +54,14 @@ class Reference:
         """`ours` is all of an allocation, as the dispatch left it."""
         kinds = self.kinds(allocation)
         differs, close = compare_values(ours, theirs, counted, kinds, tolerance)
-        bits = self._bits_among(allocation, close)
+        bits = self.bits_among(allocation, close)
         if self._has_floats and differs.any() and not tolerance.is_given:
             with np.errstate(all="ignore"):
-                suspects = list(self._suspects(allocation, ours, theirs, differs, kinds))
-                self._judge(allocation, ours, suspects)
-            for each in suspects:
-                mark(close, each.starts[each.passes], each.size, True)
-            for each in suspects:  # Packed channels share their bytes.
-                mark(close, each.starts[~each.passes], each.size, False)
+                suspects = self._suspects(allocation, ours, theirs, differs)
+                passing = _parts(self._judge(allocation, ours, theirs, suspects), suspects)
+            for verdict in (True, False):  # Packed channels share their bytes, so failures go last.
+                for each, passes in zip(suspects, passing, strict=True):
+                    mark(close, each.numbers.starts[passes == verdict], each.numbers.size, verdict)
         close &= ~bits
         return Compared((differs | bits) & ~close, close)
 
@@ -164,52 +76,40 @@ class Reference:
         """Two devices' values also agree if the computation allows both. Where they differ, it
         gives for each side those that it does not allow."""
         differs, close = compare_values(*sides, counted, self.kinds(allocation), tolerance)
-        bits = self._bits_among(allocation, close)
+        bits = self.bits_among(allocation, close)
         differs, close = differs | bits, close & ~bits
         a, b = (self.compare(allocation, ours, each, differs, tolerance).differs for each in sides)
         allowed = differs & ~(a | b) & (not tolerance.is_given)
         return Compared(differs & ~allowed, close | allowed), (a, b)
 
-    def allowed(
+    def leeway(
         self, allocation: int, ours: Bytes, expected: Bytes, tolerance: Tolerance
-    ) -> tuple[Bytes, Bytes]:
-        """For a comparer that cannot simulate: kinds, and at each float's or channel's place how
-        far it may be from the one expected. Any other integer that may differ is padding."""
-        kinds, errors = self.kinds(allocation).copy(), np.zeros_like(ours)
-        ways = (written_bytes(self._dispatch, allocation, atomically=way) for way in (False, True))
-        written = np.logical_or(*ways)
-        kinds[self._bits_among(allocation, written) | (tolerance.exact & (kinds > 0))] = Kind.EXACT
-        is_image = self._dispatch.allocations[allocation].image is not None
-        numbers = list(self._suspects(allocation, ours, expected, written, kinds))
+    ) -> Iterator[Leeway]:
+        """For a comparer that cannot simulate: what its computation allows each number that the
+        dispatch wrote. That is nothing where the user has given a tolerance instead."""
+        written = written_bytes(self._dispatch, allocation)
+        suspects = self._suspects(allocation, ours, expected, written)
+        if not suspects:
+            return
         with np.errstate(all="ignore"):
-            if numbers and self._has_floats and not tolerance.is_given:
-                for run in self._runs.of(allocation, self._every_group()):
-                    for each in numbers:
-                        each.allow(run, np.ones(len(each.starts), np.bool_))
-            for each in numbers:
-                places = each.starts[:, None] + np.arange(each.size)
-                if is_image and each.channel and each.channel.bits == 8 * each.size:
-                    apart = each.theirs - each.ours
-                    steps = np.maximum(each.high - apart, apart - each.low) * each.passes
-                    errors[places] = steps.astype(f"u{each.size}")[:, None].view(np.uint8)
-                    continue
-                if not each.is_float:
-                    kinds[places[each.low < each.high]] = Kind.PADDING
-                    continue
-                reach = np.maximum(each.high - each.theirs, each.theirs - each.low)
-                error = np.fmax(
-                    allowed_errors(each.theirs, tolerance), np.where(each.passes, reach, 0)
-                )
-                error = np.nan_to_num(np.nan_to_num(error).astype(each.dtype))
-                errors[places] = error.view(np.uint8).reshape(places.shape)
-        return kinds, errors
+            if self._has_floats and not tolerance.is_given:
+                for _ in self._allowing(allocation, ours, suspects, self._every_group()):
+                    pass
+            reach = np.concatenate([each.reach(each.bounded) for each in suspects])
+            unbounded = np.concatenate([each.reach(each.loose) for each in suspects]) > reach
+            if unbounded.any():
+                _, moved = self._trials(allocation, ours, expected, suspects, unbounded)
+                off = abs(_reals(suspects, expected) - _reals(suspects, ours))
+                reach = np.where(unbounded & (off <= moved), np.fmax(reach, off + moved), reach)
+        parts = _parts(reach, suspects), _parts(unbounded, suspects)
+        yield from map(Leeway, (each.numbers for each in suspects), *parts)
 
     def _every_group(self) -> Ints:
         summary = self._dispatch.summary
         every = summary.groups.group if summary else np.unique(self._dispatch.residency.group)
         return every.astype(np.int64)
 
-    def _bits_among(self, allocation: int, chosen: Bools) -> Bools:
+    def bits_among(self, allocation: int, chosen: Bools) -> Bools:
         """The floats that only hold an integer's bits, as `as_float` makes them."""
         bits = np.zeros_like(chosen)
         if not (chosen.any() and makes_floats_of_bits(self._module, self._dispatch.kernel)):
@@ -221,114 +121,84 @@ class Reference:
                 mark(bits, starts, size, (bound == 0) & np.signbit(bound))
         return bits
 
-    def _suspects(
-        self, allocation: int, ours: Bytes, theirs: Bytes, differs: Bools, kinds: Bytes
-    ) -> Iterator[_Suspects]:
-        found, rest = [], differs.copy()
-        for size, starts in floats_in(differs, kinds):
-            found.append((f"f{size}", starts))
-            mark(rest, starts, size, False)
-        for start, image in images_in(self._dispatch, allocation):
-            form, left = image.format, rest.copy()
-            for channel in form.channels if form.value_dtype.kind == "f" and rest.any() else ():
-                starts = _channel_starts(image, channel, start, left)
-                a, b = (values_at(each, starts, form.dtype.str) for each in (ours, theirs))
-                mark(rest, starts, form.dtype.itemsize, False)
-                if len(starts):
-                    yield _Suspects(form.dtype.str, starts, a, b, channel)
-        if len(places := np.flatnonzero(rest)):
-            sizes = number_sizes(self._module, self._dispatch, allocation)[places]
-            for size in np.unique(sizes).tolist():
-                starts = np.unique(places[sizes == size] // size * size)
-                found.append((f"i{size}", starts[starts + size <= len(ours)]))
-        declared = np.dtype(self._dispatch.allocations[allocation].dtype)
-        for dtype, starts in found:
-            a, b = (values_at(each, starts, dtype) for each in (ours, theirs))
-            is_unsigned = declared.kind == "u" and dtype == f"i{declared.itemsize}"
-            yield _Suspects(dtype, starts, a, b, is_unsigned=is_unsigned)
+    def _numbers(self, allocation: int, chosen: Bools) -> Iterator[Numbers]:
+        return numbers_in(self._module, self._dispatch, allocation, chosen, self.kinds(allocation))
 
-    def _judge(self, allocation: int, ours: Bytes, suspects: list[_Suspects]) -> None:
-        """Worst first. One that there is no time for passes if a worse one did, in both ways."""
-        starts = np.concatenate([each.starts for each in suspects])
+    def _suspects(
+        self, allocation: int, ours: Bytes, theirs: Bytes, chosen: Bools
+    ) -> list[Suspects]:
+        return [Suspects(each, ours, theirs) for each in self._numbers(allocation, chosen)]
+
+    def _judge(
+        self, allocation: int, ours: Bytes, theirs: Bytes, suspects: list[Suspects]
+    ) -> Bools:
+        """Which are not found wrong. The worst are run first. One that there is no time for is
+        taken to be like a worse one, if that is worse both in ULPs and in size."""
+        starts = np.concatenate([each.numbers.starts for each in suspects])
         errors = np.concatenate([each.errors() for each in suspects], axis=1)
         order = np.argsort((-errors).argsort().argsort().min(axis=0), kind="stable")
         ran = np.empty(len(starts), np.bool_)
         groups, ran[order] = self._groups(allocation, starts[order])
-        cuts = np.cumsum([len(each.starts) for each in suspects])[:-1]
-        passes = np.zeros_like(ran)
-        for run in self._runs.of(allocation, groups) if ran.any() else ():
-            for each, own in zip(suspects, np.split(ran, cuts), strict=True):
-                each.allow(run, own)
-            if (passes := np.concatenate([each.passes for each in suspects]))[ran].all():
+        bounded = np.zeros_like(ran)
+        for _ in self._allowing(allocation, ours, suspects, groups) if ran.any() else ():
+            bounded = ran & np.concatenate([each.are_within(each.bounded) for each in suspects])
+            if bounded[ran].all():
                 break
+        passes = ran & np.concatenate([each.are_within(each.loose) for each in suspects])
         worst = errors[:, passes & np.isfinite(errors[0])].max(axis=1, initial=0, keepdims=True)
         presumed = ~ran & (errors <= worst).all(axis=0) & passes[ran].all()
-        for each, own in zip(suspects, np.split(presumed, cuts), strict=True):
-            each.passes |= own
-        unbounded = self._unbounded(allocation, ours, suspects, np.split(presumed, cuts))
+        if (unbounded := passes & ~bounded).any():
+            unbounded |= presumed
+            unbounded &= ~self._trials(allocation, ours, theirs, suspects, unbounded)[0]
         counts = (passes & ~unbounded, unbounded, presumed & ~unbounded)
         self.bounded += Bounded(*(int(each.sum()) for each in counts))
+        found: Bools = passes | presumed
+        return found
 
-    def _unbounded(
-        self, allocation: int, ours: Bytes, suspects: list[_Suspects], presumed: list[Bools]
-    ) -> Bools:
-        """Those that pass only by a bound that is greater than every float that the kernel read
-        or left there, and so tells nothing; or by the like of them. Trials may still clear them."""
-        widest = max(each.widest[each.passes].max(initial=0) for each in suspects)
-        greatest = self._greatest_float(allocation, ours, widest) if widest else 0
-        unbounded = np.concatenate(
-            [
-                (each.is_float and widest > greatest)
-                & (own | (each.passes & (each.widest > greatest)))
-                for each, own in zip(suspects, presumed, strict=True)
-            ]
+    def _allowing(
+        self, allocation: int, ours: Bytes, suspects: list[Suspects], groups: Ints
+    ) -> Iterator[None]:
+        """Widens their ranges by one run at a time. A bound tells nothing if it is greater than
+        every float that the kernel read, or left in this allocation."""
+        written = written_bytes(self._dispatch, allocation)
+        greatest = _greatest_float(ours, written, self.kinds(allocation))
+        for run in self._runs.of(allocation, groups):
+            if any((each.bounds_in(run) > greatest).any() for each in suspects):
+                greatest = max(greatest, self._greatest_float_read)
+            for each in suspects:
+                each.allow(run, greatest)
+            yield
+
+    @cached_property
+    def _greatest_float_read(self) -> float:
+        return max(
+            _greatest_float(memory.initial[:], bytes_read(self._dispatch, row), self.kinds(row))
+            if memory.initial is not None
+            else 0.0
+            for row, memory in enumerate(self._dispatch.allocations)
         )
-        if unbounded.any():
-            unbounded[unbounded] = ~self._tried(allocation, ours, suspects, unbounded)
-        return unbounded
 
-    def _tried(
-        self, allocation: int, ours: Bytes, suspects: list[_Suspects], chosen: Bools
-    ) -> Bools:
-        """Which are what a run with no contraction gives, or within twice what trials with other
-        roundings move any of them. Where that is more than the buffer's floats are, only a value's
-        own trials count."""
-
-        def values(data: Bytes) -> NDArray[np.float64]:
-            own = (values_at(data, each.starts, each.dtype).astype(float) for each in suspects)
-            return np.concatenate(list(own))[chosen]
-
-        theirs = np.concatenate([each.theirs.astype(float) for each in suspects])[chosen]
-        simulated, reach = values(ours), np.zeros(len(theirs))
-        passes = np.zeros(len(theirs), np.bool_)
-        for trial, data in enumerate(self._runs.nudged(allocation, self._every_group())):
-            if trial == 0 and (passes := values(data) == theirs).all():
-                break
-            reach = np.maximum(reach, 2 * abs(values(data) - simulated))
-        greatest = self._greatest_float(allocation, ours, 0)
-        if reach.max() <= greatest:
-            reach[:] = reach.max()
-        passes |= (reach <= greatest) & (abs(theirs - simulated) <= reach)
-        return passes
-
-    def _greatest_float(self, allocation: int, ours: Bytes, enough: float) -> float:
-        """In size, of those written there; and if that is not `enough`, of those read too."""
-        dispatch, greatest = self._dispatch, 0.0
-
-        def seen() -> Iterator[tuple[int, Bytes, Bools]]:
-            ways = (written_bytes(dispatch, allocation, atomically=way) for way in (False, True))
-            yield allocation, ours, np.logical_or(*ways)
-            for row, memory in enumerate(dispatch.allocations):
-                if memory.initial is not None:
-                    yield row, memory.initial[:], bytes_read(dispatch, row)
-
-        for row, data, chosen in seen():
-            for size, starts in floats_in(chosen, self.kinds(row)):
-                sizes = abs(values_at(data, starts, f"f{size}"))
-                greatest = max(greatest, float(sizes[np.isfinite(sizes)].max(initial=0)))
-            if greatest >= enough:
-                break
-        return greatest
+    def _trials(
+        self, allocation: int, ours: Bytes, theirs: Bytes, suspects: list[Suspects], chosen: Bools
+    ) -> tuple[Bools, Reals]:
+        """Runs it with other roundings, for chosen values that no bound can judge. Gives which of
+        them that explains, and how far it shows that each may move."""
+        simulated, found = _reals(suspects, ours), _reals(suspects, theirs)
+        given, moved = np.zeros_like(chosen), np.zeros(len(chosen))
+        for data in self._runs.nudged(allocation, self._every_group()):
+            values = _reals(suspects, data)
+            given |= values == found
+            moved = np.maximum(moved, 2 * abs(values - simulated))
+        written = list(self._numbers(allocation, written_bytes(self._dispatch, allocation)))
+        parts = zip(suspects, _parts(moved, suspects), _parts(chosen, suspects), strict=True)
+        for each, own, is_chosen in parts:
+            alike = (n for n in written if n.is_float == each.numbers.is_float)
+            greatest = max((_greatest(n.reals(ours)) for n in alike), default=0)
+            # Each may move as far as any does, unless that is further than the values are great.
+            if (furthest := own[is_chosen].max(initial=0)) <= greatest:
+                own[:] = furthest
+            own[~(own <= greatest)] = 0
+        return given | (abs(found - simulated) <= moved), moved
 
     def _groups(self, allocation: int, places: Ints) -> tuple[Ints, Bools]:
         """The work-groups that wrote some bytes, the first bytes first, as far as `MOST_WORK`
@@ -350,3 +220,22 @@ class Reference:
         count = max(int(work.cumsum().searchsorted(MOST_WORK)), 2)  # the worst in either way
         groups = np.sort(wanted[:count]).astype(np.int64)
         return groups, np.isin(writer, groups) | (writer == NONE)
+
+
+def _reals(suspects: list[Suspects], data: Bytes) -> Reals:
+    return np.concatenate([each.numbers.reals(data) for each in suspects])
+
+
+def _parts(values: NDArray[Any], suspects: list[Suspects]) -> list[NDArray[Any]]:
+    """Views of an array that has a value for each of all the suspects."""
+    return np.split(values, np.cumsum([len(each.ours) for each in suspects])[:-1])
+
+
+def _greatest(values: NDArray[Any]) -> float:
+    """In size, of those that are finite."""
+    return float(abs(values[np.isfinite(values)]).max(initial=0))
+
+
+def _greatest_float(data: Bytes, chosen: Bools, kinds: Bytes) -> float:
+    found = (values_at(data, starts, f"f{size}") for size, starts in floats_in(chosen, kinds))
+    return max(map(_greatest, found), default=0.0)

@@ -102,6 +102,19 @@ def _uses_subgroups(_: records.UsesSubgroups, dialect: Dialect) -> Words:
 
 
 @words.register
+def _other_writer(cause: records.OtherWriter, dialect: Dialect) -> Words:
+    return Words(
+        f"{cause.side}'s command {cause.command} ({cause.name}) could write {cause.buffer} while "
+        "the kernel ran."
+    )
+
+
+@words.register
+def _unknown_variables(_: records.UnknownVariables, dialect: Dialect) -> Words:
+    return Words("The kernel uses program-scope variables, whose contents are not all known.")
+
+
+@words.register
 def _input_rounding(cause: records.InputRounding, dialect: Dialect) -> Words:
     return Words(
         f"Its input `{cause.input}` already differs by rounding, which this kernel may magnify: "

@@ -52,9 +52,9 @@ def _capture_refused(reason: records.CaptureRefused, dialect: Dialect) -> Words:
 @words.register
 def _unbounded(reason: records.Unbounded, dialect: Dialect) -> Words:
     return Words(
-        "The two sides' floats differ, and the kernel magnifies its rounding errors too far for a "
+        "The two sides' values differ, and the kernel magnifies its rounding errors too far for a "
         "bound. Trials with other roundings do not explain them. `--rtol` or `--atol` says how far "
-        "apart they may be."
+        "apart floats may be."
     )
 
 
@@ -182,9 +182,9 @@ def _transfers_checked(note: records.TransfersChecked, dialect: Dialect) -> Word
     transfers = counted(note.total, "transfer")
     if note.checked == note.total:
         return Words(f"The two sides' {transfers} were checked against their own memory.")
+    left = counted(note.total - note.checked, "was", "were")
     return Words(
-        f"{note.checked:,} of the two sides' {transfers} were checked against their own memory; "
-        "the traces do not show what the rest moved."
+        f"Of the two sides' {transfers}, {left} not checked: the traces do not show what arrived."
     )
 
 
@@ -201,7 +201,15 @@ def _launch_failed(found: records.LaunchFailed, dialect: Dialect) -> Words:
 @words.register
 def _launches_rerun(found: records.LaunchesRerun, dialect: Dialect) -> Words:
     tally = ", ".join(f"{count:,} {outcome}" for outcome, count in found.outcomes)
-    return Words(f"Of {counted(found.launched, 'launch', 'launches')}: {tally}.")
+    launches = counted(found.launched, "launch", "launches")
+    return Words(f"Of {launches}: {tally}.{format_unchecked(found.transfers)}")
+
+
+def format_unchecked(transfers: int) -> str:
+    """A sentence to follow what is said of a rerun, which makes none of the program's transfers."""
+    if not transfers:
+        return ""
+    return f" {counted(transfers, 'transfer was', 'transfers were')} not rerun, and not checked."
 
 
 @words.register

@@ -126,6 +126,9 @@ def _failed_call(call: records.FailedCall, dialect: Dialect) -> Words:
 @words.register
 def _new_failed_calls(found: records.NewFailedCalls, dialect: Dialect) -> Words:
     calls = "; ".join(map(format_failed_call, found.calls))
+    if found.in_a:
+        in_a = "; ".join(map(format_failed_call, found.in_a))
+        return Words(f"Only in B: {calls}. In A: {in_a}.", "Calls fail otherwise in B")
     return Words(f"Only in B: {calls}.", "Calls fail in B alone")
 
 

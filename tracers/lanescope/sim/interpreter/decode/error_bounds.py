@@ -7,6 +7,10 @@ may hold a float's bits. The bound -0 marks a float that was made of an integer'
 What is decided by a float (a comparison, a conversion to an integer, `floor`) has no bound. Each
 such operation has a *lean* instead, a constant of -1, 0 or 1 that pushes it one way wherever the
 bound leaves it open. Running with other leans shows what else may come of it.
+
+A bound may rightly exceed its value, where terms cancel. One that also exceeds every term that the
+work-item has met tells nothing, and would let a decision go anywhere. Such a decision leans only in
+a program that is made to lean `blindly`.
 """
 
 from collections.abc import Sequence
@@ -25,11 +29,12 @@ from lanescope.sim.operations.accuracy import accuracy_of
 from lanescope.trace.lanes import Allocation
 
 _Dtype = np.dtype[Any]
-_BOOL = np.dtype(np.bool_)
+_BOOL, _DOUBLE = np.dtype(np.bool_), np.dtype(np.float64)
 _PRODUCTS = ("OpFMul", "OpVectorTimesScalar", "OpMatrixTimesScalar")
 _SUMS_OF_PRODUCTS = ("OpDot", "OpVectorTimesMatrix", "OpMatrixTimesVector", "OpMatrixTimesMatrix")
 _STAIRS = ("floor", "ceil", "trunc", "rint", "round", "sign", "step")
 _SAWTEETH = ("fract", "modf")  # a number less its stair, and then that stair
+_EXTREMES = ("fmin", "fmax", "fmin_common", "fmax_common", "fclamp")  # often given FLT_MAX
 _ON_BITS = ("OpBitwiseAnd", "OpBitwiseOr", "OpBitwiseXor", "OpIAdd", "OpISub")  # signs, exponents
 _CHOICES = {  # the operands that they choose among, or only move
     "OpSelect": slice(1, None),
@@ -42,17 +47,15 @@ _CHOICES = {  # the operands that they choose among, or only move
 }
 
 
-def add_error_bounds(program: Program, group_size: int, *, relaxed: bool) -> list[int]:
+def add_error_bounds(
+    program: Program, group_size: int, *, relaxed: bool, blindly: bool
+) -> list[int]:
     """Changes a program that is not yet optimised, and gives the registers of its leans.
 
     Allocation `n` of N gets the shadow `N + n`.
     """
-    bounder = _Bounder(program, group_size, relaxed)
-    for segment in program.segments:
-        ops, bounder.ops = segment.ops, []
-        for op in ops:
-            bounder.follow(op)
-        segment.ops = bounder.ops
+    bounder = _Bounder(program, group_size, relaxed, blindly)
+    bounder.rewrite()
     program.allocations = program.allocations + [
         Allocation(each.name, each.space, each.size_bytes, initial=np.zeros(each.size_bytes, "u1"))
         for each in program.allocations
@@ -64,12 +67,8 @@ def add_error_bounds(program: Program, group_size: int, *, relaxed: bool) -> lis
 def add_nudges(program: Program, *, relaxed: bool) -> list[int]:
     """Changes a program that is not yet optimised to round every product, and to push each result
     by as much as a device may be off. Gives the registers of the leans, which say which way."""
-    nudger = _Nudger(program, 0, relaxed)
-    for segment in program.segments:
-        ops, nudger.ops = segment.ops, []
-        for op in ops:
-            nudger.follow(op)
-        segment.ops = nudger.ops
+    nudger = _Nudger(program, 0, relaxed, blindly=True)
+    nudger.rewrite()
     return nudger.leans
 
 
@@ -112,9 +111,9 @@ def _bits_of_floats(ops: list[Op], dtypes: list[_Dtype]) -> set[int]:
 
 
 class _Bounder(Rewriter):
-    def __init__(self, program: Program, group_size: int, relaxed: bool) -> None:
+    def __init__(self, program: Program, group_size: int, relaxed: bool, blindly: bool) -> None:
         super().__init__(program)
-        self._group_size, self._relaxed = group_size, relaxed
+        self._group_size, self._relaxed, self._blindly = group_size, relaxed, blindly
         ops = [op for segment in program.segments for op in segment.ops]
         written = sorted({register for op in ops for register in op.outputs})
         self._bounds = {register: self._new(self._dtypes[register]) for register in written}
@@ -124,7 +123,15 @@ class _Bounder(Rewriter):
         )
         self._addends = _addends(ops)
         self._float_bits = _bits_of_floats(ops, self._dtypes)
+        self._greatest_term = self._new(_DOUBLE)  # so far, in each work-item
         self.leans: list[int] = []
+
+    def rewrite(self) -> None:
+        self._move([self._greatest_term], [self._literal(0, _DOUBLE)])
+        for segment in self._program.segments:
+            for op in segment.ops:
+                self.follow(op)
+            segment.ops, self.ops = self.ops, []
 
     def follow(self, op: Op) -> None:
         self.code = op.code
@@ -153,7 +160,12 @@ class _Bounder(Rewriter):
         last = op.inputs[-1]
         lean = self._lean(last)
         zero, bound = self._constant(0, last), self._sum(*map(self._bound, op.inputs))
+        bound = self._do("fmin", bound, self._constant(np.inf, bound))  # in place of a NaN
         leaning = self._test("OpFOrdNotEqual", lean, zero)
+        if not self._blindly:
+            limit = reduce(self._greater, op.inputs, self._greatest_term)
+            tells = self._test("OpFOrdLessThanEqual", self._as_double(bound), limit)
+            leaning = self._do("OpLogicalAnd", leaning, tells)
         if self._dtypes[op.outputs[0]] != _BOOL:
             pushed = self._select(leaning, self._do("fma", lean, bound, last), last)
             return self._again(op, [*op.inputs[:-1], pushed])
@@ -161,6 +173,18 @@ class _Bounder(Rewriter):
         pushed = self._test("OpFOrdGreaterThan", lean, zero)
         ours = self._again(op, op.inputs)[0]
         return [self._select(self._do("OpLogicalAnd", leaning, is_open), pushed, ours)]
+
+    def _note_terms(self, *terms: int) -> None:
+        """Those of an operation in which they may cancel."""
+        floats = filter(self._is_float, terms)
+        self._move([self._greatest_term], [reduce(self._greater, floats, self._greatest_term)])
+
+    def _greater(self, so_far: int, value: int) -> int:
+        size = self._if_finite(value, self._do("fabs", value))
+        return self._do("fmax", so_far, self._as_double(size))
+
+    def _as_double(self, value: int) -> int:
+        return self._add(Opcode.CAST, [value], _DOUBLE)
 
     def _lean(self, like: int) -> int:
         self.leans.append(lean := self._new(self._dtypes[like]))
@@ -189,10 +213,12 @@ class _Bounder(Rewriter):
         if name in ("OpFNegate", "fabs", "copysign"):
             return [self._do("fabs", bounds[0])]
         if name in ("OpFAdd", "OpFSub"):
+            self._note_terms(inputs[0])  # If they cancel, the other is as great.
             return [self._rounded(result, self._sum(*bounds, *self._reordered(inputs)))]
         if name in _PRODUCTS:
             return [self._of_product(inputs[0], inputs[1], result, result in self._addends)]
         if name in ("fma", "mad"):
+            self._note_terms(inputs[2])
             product = self._do("OpFMul", *inputs[:2])
             terms = [self._of_product(inputs[0], inputs[1], product, True), bounds[2]]
             return [
@@ -200,6 +226,8 @@ class _Bounder(Rewriter):
             ]
         if name == "OpFConvert":
             return [self._converted(result, bounds[0])]
+        if name not in _EXTREMES:
+            self._note_terms(*inputs)
         spreads = self._spreads(op, name)
         return [
             self._rounded(each, self._sum(spread, self._own_error(op, name, index)))
