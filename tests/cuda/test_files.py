@@ -232,6 +232,20 @@ def test_unmatched_brackets_move_no_line():
     assert File(source, keep_launches=True).text().count("\n") == source.count("\n")
 
 
-def test_a_call_of_a_host_function_is_told_so():
-    with pytest.raises(InputError, match=r"'twice' .*mark it __device__"):
-        run("int twice(int x) { return 2 * x; }\n" + PLAIN % "*out = twice(1);")
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        ("*out = twice(1);", "'twice' .*mark it __device__"),
+        ("cout << *out;", "'cout' .*only host code"),
+        ("__shared__ int s[12289]; s[1] = 1;", "49,156 bytes .* nvcc allows 49,152"),
+    ],
+)
+def test_what_nvcc_would_refuse_is_told_with_its_cause(body, said):
+    with pytest.raises(InputError, match=said):
+        run("int twice(int x) { return 2 * x; }\n" + PLAIN % body)
+
+
+def test_a_missing_return_is_no_failed_assertion():
+    source = "__device__ int f(int i) { if (i) return i; }\n" + PLAIN % "f(threadIdx.x);"
+    (error,) = errors_of(run(source))
+    assert error.title.startswith("Missing return") and error.work_items == [(0, 0, 0)]

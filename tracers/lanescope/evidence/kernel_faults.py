@@ -162,7 +162,7 @@ class MayMeetElsewhere(Caveat, frozen=True, tag="may-meet-elsewhere"):
 
 
 class AssertionFailed(SavedEvidence, frozen=True, kw_only=True, tag="assertion-failed"):
-    pass
+    is_trap: bool = False  # which clang puts where a function ends without its result
 
 
 class ArgumentsDiffer(SavedEvidence, frozen=True, kw_only=True, tag="arguments-differ"):

@@ -249,11 +249,19 @@ def _may_meet_elsewhere(e: faults.MayMeetElsewhere, d: Dialect) -> Words:
 
 @words.register
 def _assertion_failed(e: faults.AssertionFailed, d: Dialect) -> Words:
+    if e.is_trap:
+        return Words(
+            "A function comes to its end without returning a value, or calls `__builtin_trap`.",
+            "Missing return, or a trap",
+            "Return a value on every path through the function.",
+        )
     return Words("The assertion does not hold.")
 
 
 @words.register
 def _assertion(e: faults.Assertion, d: Dialect) -> Words:
+    if (cause := words(e.cause, d)).title:
+        return Words(_message(e, d), cause.title, cause.fix)
     return Words(
         f"{_message(e, d)} A GPU would stop the kernel there; the simulator goes on.",
         "Assertion failed",

@@ -28,6 +28,7 @@ from lanescope.spirv.types import Type
 from lanescope.trace.errors import InputError, did_you_mean
 from lanescope.trace.images import Sampler
 
+_MOST_STATIC_SHARED_BYTES = 48 << 10
 _GIVEN_BY_HOST = ("UniformConstant", "CrossWorkgroup")
 
 
@@ -140,6 +141,8 @@ class Binder:
                     raise InputError(f"it has no parameter {name!r}{did_you_mean(name, takes)}")
             if module.is_cuda:
                 check_cuda_launch(geometry, spec)
+                if self.device.vendor == "NVIDIA":
+                    _check_static_shared(module, entry)
             return Job(
                 module,
                 entry.name,
@@ -275,6 +278,17 @@ def resources_of(module: Module) -> list[Resource]:
 
 def _used_by(module: Module, entry: EntryPoint) -> set[int]:
     return {value for each in module.code_of(entry) for value in each.used}
+
+
+def _check_static_shared(module: Module, entry: EntryPoint) -> None:
+    """Until the module is specialised, an `extern __shared__` array is empty."""
+    shared = (v.result for v in module.variables if module.types[v.type].storage == "Workgroup")
+    used = _used_by(module, entry).intersection(shared)
+    if (total := sum(_held_by(module, each).size for each in used)) > _MOST_STATIC_SHARED_BYTES:
+        raise InputError(
+            f"it declares {total:,} bytes of __shared__ memory, and nvcc allows "
+            f"{_MOST_STATIC_SHARED_BYTES:,}; for more, use extern __shared__ and give shared"
+        )
 
 
 def _push_constants(module: Module, entry: EntryPoint, spec: DispatchSpec) -> bytes:

@@ -15,6 +15,7 @@ TEXT_NAME = "source"  # under which clang is to be given the preprocessed text
 LAUNCH_FILE = "the launch's kernel"  # in place of a file's name
 _DIAGNOSTIC = re.compile(r"(?m)^(.*?):(\d+):(\d+): (?:fatal )?(error|note): (.*)")
 _ABOUT_A_NAME = re.compile(r"use of undeclared|unknown|no |out-of-line")
+_OF_THE_HOST = re.compile(r"(identifier|named|name) '(cout|cerr|cin|endl|s?rand|vector|string)'")
 _HOST_CALLED = "not viable: call to __host__ function from __"
 _ERRORS_SHOWN = 5
 
@@ -143,7 +144,10 @@ def _errors_in(log: str) -> list[_Error]:
     for file, line, column, kind, message in _DIAGNOSTIC.findall(log):
         pending = message if kind == "error" else pending
         if pending and file == TEXT_NAME:
-            errors.append(_Error(int(line), int(column), pending))
+            advice = ""
+            if _OF_THE_HOST.search(pending):
+                pending, advice = pending.partition("; did")[0], " (only host code can use it)"
+            errors.append(_Error(int(line), int(column), pending, advice))
             pending = ""
         elif errors and file == TEXT_NAME and _HOST_CALLED in message:
             errors[-1] = errors[-1]._replace(advice=" (it is a host function: mark it __device__)")

@@ -332,8 +332,7 @@ def _intrinsic(code: Code, each: Instruction, name: str) -> None:
     elif name == "expect":
         code.give(each, "OpCopyObject", code.id_of(each.operands[0]))
     elif name == "trap":
-        fails = code.writer.imported("assert", each.type, (BOOL,))
-        code.give(each, "OpFunctionCall", fails, code.writer.number(0, BOOL))
+        code.give(each, "OpFunctionCall", code.writer.imported("__builtin_trap", each.type, ()))
     elif function in grammar.by_name("OpenCL.std"):
         given = [code.id_of(value) for value in each.operands if value.type != BOOL]
         code.give(each, f"OpenCL.std.{function}", *given)

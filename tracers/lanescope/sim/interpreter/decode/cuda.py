@@ -34,6 +34,8 @@ def lower_call(builder: Builder, instruction: Instruction, name: str) -> bool:
         atomics.lower_wrapping_count(builder, instruction, name.removesuffix(".block"))
     elif name == "assert" and len(given) == 1:
         _demand(builder, builder.scalar(given[0]), faults.AssertionFailed())
+    elif name == "__builtin_trap":
+        _demand(builder, builder.constant(np.False_), faults.AssertionFailed(is_trap=True))
     elif name in _WARP_FUNCTIONS:
         function, count = _WARP_FUNCTIONS[name]
         if len(given) != count:
