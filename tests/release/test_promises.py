@@ -75,8 +75,8 @@ def assert_says_as_much(now, then, question):
 
 
 def order_blocks_otherwise(monkeypatch):
-    def ordered(nodes, returns):
-        return order.ordered([nodes[0], *reversed(nodes[1:])], returns)
+    def ordered(nodes):
+        return order.ordered([nodes[0], *reversed(nodes[1:])])
 
     monkeypatch.setattr(lower, "ordered", ordered)
 

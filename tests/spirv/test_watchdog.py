@@ -14,7 +14,7 @@ HUGE_STRUCT = "struct S { int *p, a[100000000]; }; __global__ void k(S s) {}"
 
 
 def test_memory_is_bounded(monkeypatch):
-    monkeypatch.setattr(watchdog, "MOST_OBJECTS", 8192)
+    monkeypatch.setattr(watchdog, "MOST_OBJECTS", 16384)
     with pytest.raises(InputError, match=r"too large to translate in about 1(\.0)? MiB.*macros"):
         compile_program(HUGE_STRUCT, "k.cu")
 

@@ -15,7 +15,7 @@ from lanescope.spirv import tools
 from lanescope.trace.errors import InputError
 from lanescope.wording.units import size
 
-MOST_OBJECTS, _OBJECT_BYTES = 1 << 24, 128  # Only Python's can be counted on every system.
+MOST_OBJECTS, _OBJECT_BYTES = 1 << 24, 64  # Only Python's can be counted on every system.
 _PERIOD_S = 0.2
 
 
