@@ -31,6 +31,7 @@ from tests.gui.driving import (
     words_in,
 )
 from tests.replay.kernels import run
+from tests.sturdy.damage_v2 import V2
 from tests.support import SAMPLES
 
 
@@ -198,3 +199,12 @@ def test_hiding_idle_time_keeps_durations_and_overlaps():
     commands = without_idle_time(queue_trace(spans)).commands
     assert (commands.start_ns // MS).tolist() == [0, 1, 4, 7, 8, 8]
     assert (commands.end_ns // MS).tolist() == [5, 2, 7, 8, 8, 10]
+
+
+def test_it_has_the_words_of_its_own_traces_and_not_of_the_one_behind_it(window):
+    opened(window, V2 / "cuda.lanescope")
+    page = compared(window, "warp_sum_pocl")
+    assert "Work-item (0, 0, 0)" in words_in(page.explanation)
+    window.show_page()
+    window.context.flush()
+    assert "LAUNCHES" in words_in(window.side)

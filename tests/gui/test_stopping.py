@@ -93,3 +93,14 @@ def test_figures_of_the_whole_run_never_pass_for_those_of_a_range(window, stoppi
     session.choose_range((0, 2000))
     window.context.flush()
     assert session.time_range is None
+
+
+def test_writes_can_be_painted_while_a_new_theme_waits_for_them(window, stopping):
+    opened(window, trace := sample("reduction"))
+    go(window, address=find_element(trace, f"{trace.buffer_name(1)}[0]").address)
+    writes = window.workspace.views["writes"]
+    window.toggle_theme()
+    writes.flush()
+    writes.grab()
+    window.context.flush()
+    assert writes.table.model().index(0, 0).data()

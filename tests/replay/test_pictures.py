@@ -122,18 +122,24 @@ def test_a_buffer_that_is_walked_like_a_picture_is_one(copy):
 
 
 @pytest.mark.parametrize(
-    ("guard", "given", "across", "pitch"),
-    [("3 * x < n", 3 * W, 64, 192), ("1", 0, W, 192)],
-    ids=["in bytes", "by the launch"],
+    ("guard", "given", "across", "pitch", "width"),
+    [
+        ("3 * x < n", 3 * W, 64, 192, W),
+        ("1", 0, W, 192, W),
+        (f"x < {W}", 0, 256, PITCH, W),
+        ("x < n - 1", W, 64, 3 * W, W),
+        ("x + get_global_id(1) < 68", 0, 68, PITCH, PITCH // 3),
+    ],
+    ids=["in bytes", "by the launch", "as a constant", "not a border", "nor part of a triangle"],
 )
-def test_padding_is_left_out_however_the_width_is_given(guard, given, across, pitch):
+def test_padding_is_left_out_however_the_width_is_given(guard, given, across, pitch, width):
     source = f"""kernel void k(global uchar *p, int n, int pitch) {{
         int x = get_global_id(0);
         if ({guard}) vstore3((uchar3)x, x, p + get_global_id(1) * pitch);
     }}"""
     args = {"p": "p", "n": given, "pitch": pitch}
     trace = run(source, [across, H], [2, 4], buffers={"p": {"bytes": H * pitch}}, args=args)
-    assert seen(trace) == ("RGB uint8", W, H, pitch)
+    assert seen(trace) == ("RGB uint8", width, H, pitch)
 
 
 @pytest.mark.parametrize("schedule", ["lockstep", "random", "by-group"])

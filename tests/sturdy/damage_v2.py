@@ -122,7 +122,19 @@ def chunks(chance, folder):
     every_command(chance, "replayed", path)
 
 
+def _delete_closed_windows():
+    """`shot` leaves that to the end of its process. Hundreds would use up the fuzzer's memory."""
+    from PySide6.QtCore import QEvent
+    from PySide6.QtWidgets import QApplication, QMainWindow
+
+    for window in QApplication.topLevelWidgets():
+        if isinstance(window, QMainWindow) and not window.isVisible():
+            window.deleteLater()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
 def views(chance, folder):
+    _delete_closed_windows()
     sort, path = _damaged_trace(chance, folder, [*SORTS, "replayed"])
     load_trace(path)
     picture = ["--size", "800x500", "-o", folder / chance.choice(["a.png", "a.svg"])]

@@ -48,6 +48,7 @@ from lanescope.gui.widgets.focus import focus_next, tab_stops
 from lanescope.gui.widgets.toast import Toast
 from lanescope.gui.workspace import Workspace
 from lanescope.replay.cursor import Change
+from lanescope.trace.model import Trace
 
 if TYPE_CHECKING:
     from lanescope.gui.comparison.page import ComparePage
@@ -214,6 +215,7 @@ class MainWindow(QMainWindow):
             (self.workspace.views["timeline"] if self.shows_workspace else self).setFocus()
         elif self.focusWidget() is None:
             self.setFocus()
+        self.words.follow_page(self._trace_of_page())
         self._show_transport()
         self.status.set_hints(self._hints())
         self._enable_actions()
@@ -359,6 +361,13 @@ class MainWindow(QMainWindow):
     def _replay_and_go(self, command: int, own_step: int, lane: int) -> None:
         views = [panel.current for panel in self.workspace.panels_in_sight()]
         self.replayer.replay_and_go(command, own_step, lane, views)
+
+    def _trace_of_page(self) -> Trace | None:
+        if self.shows_comparison and (comparison := self.compare_page.compared.comparison):
+            return comparison.a.trace
+        if self.shows_versions and (versions := self.versions_page.state.shown):
+            return versions[0].kernel.trace
+        return None
 
     def _show_title(self) -> None:
         context, title = self.context, "Lanescope"

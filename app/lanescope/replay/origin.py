@@ -36,11 +36,12 @@ def origin_of_element(trace: Trace, element: Element, step: int | None = None) -
     """As it was just after a step, or at the end."""
     if members := element.members:
         parts = {name: origin_of_element(trace, member, step) for name, member in members.items()}
+        kind = "a pixel" if element.name.endswith(")") else "a struct"  # as in `out(3, 5)`
         return Origin(
             element.name,
             OriginKind.ELEMENT,
             {name: part.shown for name, part in parts.items()},
-            "a texel" if layout_of(trace, element.address.region).image else "a struct",
+            "a texel" if layout_of(trace, element.address.region).image else kind,
             address=element.address,
             explain=lambda: ("", list(parts.values())),
         )

@@ -69,9 +69,9 @@ class RooflineChart(Canvas):
         devices = {
             (roofs.peak, roofs.bandwidth): (p.kernel.device, roofs) for p, roofs in self.points
         }
-        for name, roofs in devices.values():
-            self._draw_roofs(painter, roofs, f"{name}: " * (len(devices) > 1))
         look, taken = theme(), [self._dot_box(roofs) for _, roofs in self.points]
+        for name, roofs in devices.values():
+            taken += self._draw_roofs(painter, roofs, f"{name}: " * (len(devices) > 1))
         for point, roofs in self.points:
             centre = self._dot_box(roofs).center()
             painter.setPen(QPen(faded(point.colour, 0.6), 1, Qt.PenStyle.DashLine))
@@ -138,7 +138,8 @@ class RooflineChart(Canvas):
         write(painter, cell, look.muted, f"{rate}, modelled", align=CENTRE)
         painter.restore()
 
-    def _draw_roofs(self, painter: QPainter, roofs: Roofline, device: str) -> None:
+    def _draw_roofs(self, painter: QPainter, roofs: Roofline, device: str) -> list[QRectF]:
+        """Gives where names are not to go: on the flat roof, and on its caption."""
         look, plot = theme(), self.plot
         ridge, peak, slope = map(math.log10, (roofs.ridge, roofs.peak, roofs.bandwidth))
         start = max(self._left, self._low - slope)
@@ -153,7 +154,9 @@ class RooflineChart(Canvas):
         painter.setFont(look.font(11))
         rate = f"{amount(roofs.peak)} {sentences.roofline_units(roofs)[1]}"
         cell = QRectF(plot.left(), end.y() - look.px(17), plot.width() - 4, look.px(15))
-        write(painter, cell, look.muted, f"{device}compute, {rate}", align=RIGHT)
+        write(painter, cell, look.muted, caption := f"{device}compute, {rate}", align=RIGHT)
+        cell.setLeft(cell.right() - painter.fontMetrics().horizontalAdvance(caption))
+        taken = [cell, QRectF(top, end).adjusted(0, -1, 0, 1)]
         rise = QLineF(foot, top)
         painter.save()
         painter.translate(foot)
@@ -162,6 +165,7 @@ class RooflineChart(Canvas):
         rate = f"{amount(roofs.bandwidth)} GB/s"
         write(painter, cell, look.muted, f"{device}memory, {rate}", rate, align=CENTRE)
         painter.restore()
+        return taken
 
 
 def _place(roofs: Roofline) -> tuple[float, float]:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QBoxLayout, QLayout, QWidget
+from PySide6.QtWidgets import QBoxLayout, QLayout, QSizePolicy, QWidget
 
 from lanescope.diagnose.checking import mismatches
 from lanescope.diagnose.finding import Finding
@@ -249,7 +249,13 @@ class SidePanel(View):
         note = label(size(int(trace.buffers.size_bytes[buffer])), "small")
         name = Elided(trace.buffer_name(buffer)[:200])
         host = trace.host_of_buffer(buffer)
-        layout = _line(Glyph("memory", size=14), name, Elided(_alias(trace, buffer), "small"), note)
+        alias = Elided(_alias(trace, buffer), "small")
+        alias.setSizePolicy(
+            QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred
+        )  # it gives way
+        layout: QBoxLayout = row(Glyph("memory", size=14), name, alias, note, spacing=7)
+        layout.setStretch(2, 1)
+        layout.setContentsMargins(8, 4, 7, 4)
         if host is not None:
             place = row(Elided(format_place(*host)[:200], "small"))
             place.setContentsMargins(theme().px(14) + 15, 0, 7, 3)

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from lanescope.gui.context import Context
 from lanescope.gui.settings import Settings
 from lanescope.replay.cursor import Change
+from lanescope.trace.model import Trace
 from lanescope.trace.speech import speech_of
 from lanescope.wording.speech import speak, spoken
 
@@ -30,13 +31,19 @@ class Words(QObject):
         super().__init__(window)
         self._window, self._context, self._settings = window, context, settings
         self._edits_cuda = False
+        self._in_front: Trace | None = None
         speak(speech_of(always_cuda=settings.cuda_words))
         context.changed.connect(self._follow)
         context.editor.changed.connect(self._follow_editor)
 
+    def follow_page(self, trace: Trace | None) -> None:
+        """A page that covers the workspace has a trace of its own."""
+        self._in_front = trace
+        self.choose()
+
     def choose(self) -> None:
-        always = self._settings.cuda_words or self._edits_cuda
-        if speak(speech_of(self._context.trace, always_cuda=always)):
+        always = self._settings.cuda_words or (self._edits_cuda and self._in_front is None)
+        if speak(speech_of(self._in_front or self._context.trace, always_cuda=always)):
             for each in (*QApplication.allWidgets(), *self._window.actions()):
                 if hasattr(each, "speak_again"):
                     each.speak_again()
@@ -44,7 +51,7 @@ class Words(QObject):
 
     def _follow(self, change: Change) -> None:
         if Change.TRACE in change:
-            self.choose()
+            self.follow_page(None)
 
     def _follow_editor(self) -> None:
         """A kernel that does not compile has no trace to tell by."""

@@ -10,7 +10,7 @@ from lanescope.gui.inspector.parts import fact_grid, not_yet, page, paragraph
 from lanescope.gui.widgets import STRETCH, Badge, Button, Glyph
 from lanescope.trace.model import Source
 from lanescope.trace.statuses import format_refusals
-from lanescope.wording.units import duration
+from lanescope.wording.units import duration, percentage
 
 
 def overview_page(context: Context) -> QLayout:
@@ -69,7 +69,7 @@ def range_page(context: Context, start_ns: int, end_ns: int) -> QLayout:
 
 def _load(busy_ns: int, span_ns: int, kernel_time_ns: int) -> Facts:
     return [
-        ("Device busy", f"{busy_ns / max(span_ns, 1):.0%}"),
+        ("Device busy", percentage(busy_ns / max(span_ns, 1))),
         ("Kernel time", duration(kernel_time_ns)),
     ]
 

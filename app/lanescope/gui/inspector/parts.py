@@ -95,7 +95,7 @@ def side_by_side(*parts: QWidget) -> QLayout:
 
 def links(heading: str, chips: Sequence[QWidget], total: int = 0) -> QWidget:
     more = [label(f"and {total - len(chips):,} more", "small")] if total > len(chips) else []
-    return frame(Flow([label(heading, "small"), *chips, *more], gap=(4, 2)))
+    return frame(Flow([label(f"{heading} ", "small"), *chips, *more], gap=(4, 2)))
 
 
 def command_links(

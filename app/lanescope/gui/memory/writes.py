@@ -73,7 +73,7 @@ class WritesPage(View):
 
     def restyle(self) -> None:
         self.table.restyle()
-        self._writes = None  # so that its column of steps is fitted again
+        self.release()  # so that its column of steps is fitted again
 
     def refresh(self, change: Change) -> None:
         trace, cursor = self.context.trace, self.context.cursor

@@ -10,7 +10,7 @@ from lanescope.replay.lanes import id_limits
 from lanescope.replay.machine import device_of
 from lanescope.trace.table import NONE
 from lanescope.wording.phrases import shortened
-from lanescope.wording.units import counted
+from lanescope.wording.units import counted, percentage
 
 
 def draw_headings(painter: QPainter, frame: Frame, width: int) -> None:
@@ -19,7 +19,7 @@ def draw_headings(painter: QPainter, frame: Frame, width: int) -> None:
 
     shown = f"first {plan.layout.units:,} of " if plan.layout.units < dispatch.units else ""
     units = [shown + counted(dispatch.units, noun) for noun in ("compute unit", "CU")]
-    full = f"{machine.occupancy:.0%} occupied"
+    full = f"{percentage(machine.occupancy)} occupied"
     cell = "lane" if plan.layout.by_lane else "subgroup"
     parts = [full, f"a cell is a {cell}"]
     if plan.layout.slots < dispatch.groups_per_unit:

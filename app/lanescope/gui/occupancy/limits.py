@@ -18,7 +18,7 @@ from lanescope.gui.widgets import row, tip
 from lanescope.gui.widgets.legend import Key
 from lanescope.replay.machine import achieved_occupancy, device_of
 from lanescope.trace.lanes import Dispatch
-from lanescope.wording.units import counted, size
+from lanescope.wording.units import counted, percentage, size
 
 _MOST_POINTS = 256
 
@@ -86,7 +86,7 @@ class Limits(QWidget):
         if self.tried:
             return f"What if: with {uses}, {result}."
         mean = achieved_occupancy(dispatch)
-        return f"With {uses}, {result}. This launch averaged {mean:.0%} (modelled)."
+        return f"With {uses}, {result}. This launch averaged {percentage(mean)} (modelled)."
 
     def _draw(self, dispatch: Dispatch, axis: int) -> None:
         look, plot, (title, unit, _) = theme(), self.plots[axis], _AXES[axis]

@@ -36,6 +36,7 @@ class Walk:
     channels: int  # 0 if it does not tell
     start_bytes: int  # where the kernel's pointer points
     reach: tuple[int, int]  # the bytes of a row, and the rows, that it was seen to reach
+    is_rectangle: bool  # its last row reaches as far as any
 
     @property
     def numbers(self) -> tuple[int, int]:
@@ -138,12 +139,14 @@ class _Walker:
         own = own.take(own.lane == own.lane[len(own) // 2])
         channels = self._channels(axes[0].stride, own, dtype.itemsize)
         pitch = self._pitch(axes, own, dtype.itemsize, channels) if len(axes) > 1 else 0
-        reach = 0, 0
+        reach, is_rectangle = (0, 0), False
         if pitch:
             row, column = np.divmod(touches.offset - start, pitch)
-            reach = min(int((column + touches.size).max()), pitch), int(row.max()) + 1
+            ends = column + touches.size
+            reach = min(int(ends.max()), pitch), int(row.max()) + 1
+            is_rectangle = bool(ends[row == row.max()].max() == ends.max())
         start += self._memory.start_bytes
-        return Walk(dtype, axes[0].stride, pitch, channels, start, reach)
+        return Walk(dtype, axes[0].stride, pitch, channels, start, reach, is_rectangle)
 
     def _axes(self, rows: Ints, number_bytes: int) -> tuple[_Axis, ...]:
         """Along a row, and across rows if it goes that way. A loop may take an axis's place."""

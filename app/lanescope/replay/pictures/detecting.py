@@ -151,7 +151,10 @@ def _cropped(raster: Raster, walks: list[tuple[Walk, Addressing]]) -> Raster:
     height = max(walk.reach[1] for walk, _ in walks)
     is_given = width in named
     if (channels := len(raster.channels)) > 1:
-        is_given |= width * channels in named or any(width == each.across for _, each in walks)
+        # The width may be a constant. But a kernel that was told of whole rows skips a border.
+        is_told_rows = raster.width in named | {launch.across for _, launch in walks}
+        is_given |= width * channels in named
+        is_given |= all(walk.is_rectangle for walk, _ in walks) and not is_told_rows
     if is_given and 2 * width > raster.width:
         raster = replace(raster, width=width)
     if height in named and raster.height > height > raster.height / 2:

@@ -47,18 +47,19 @@ def groups_to_sample(geometry: Geometry, fold: int = 0) -> list[int]:
 
 
 def last_busy_groups(trace: Trace, command: int, geometry: Geometry) -> list[int]:
-    """The last that touch memory in the first row of work-groups, and in the first column. A
-    launch may be rounded so far up that its own last ones do nothing."""
+    """The corners of the work-groups that touch memory, by their first row and column. A launch
+    may be rounded so far up that its own last ones do nothing."""
 
     def is_idle(stride: int, place: int) -> bool:
         group = [stride * place]
         return not len(touches_in(with_groups(trace, command, group), group))
 
     across, down, _ = geometry.groups
-    return [
+    right, bottom = (
         stride * bisect_left(range(1, count), True, key=partial(is_idle, stride))
         for stride, count in ((1, across), (across, down))
-    ]
+    )
+    return [right, bottom, right + bottom]
 
 
 def with_groups(trace: Trace, command: int, groups: list[int]) -> Dispatch:
