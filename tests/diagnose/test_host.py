@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from lanescope.diagnose.findings import all_findings, overlap_verdict
-from lanescope.trace.api_trace import CallKind, CommandKind, Thread
+from lanescope.trace.api_trace import CallKind, CommandFlag, CommandKind, Thread
 from tests.diagnose.script import MS, Script, chained, kinds, one_queue, only, serialisation
 
 
@@ -87,6 +87,15 @@ def test_a_refusal_is_an_error_unless_it_may_be_a_probe(function, kind, status, 
         script.calls[-1]["name"] = script.names["clEnqueueNDRangeKernel"]
     finding = only(script.findings(), "refused-call")
     assert (finding.severity, list(finding.calls)) == (severity, refused)
+
+
+@pytest.mark.parametrize("flags", [0, CommandFlag.FAILED])
+def test_a_refusal_after_a_kernel_has_failed_names_that_kernel(flags):
+    """As on NVIDIA's driver, where a bad address makes the next read-back CL_OUT_OF_RESOURCES."""
+    script = Script()
+    script.kernel(script.queue(), 1, 2, name="blur", flags=flags)
+    script.call("clEnqueueReadBuffer", CallKind.ENQUEUE, status=-5)
+    assert ("blur failed" in only(script.findings(), "refused-call").message) == bool(flags)
 
 
 def test_many_probes_hide_no_error_and_each_refusal_is_accepted_alone():

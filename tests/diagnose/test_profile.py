@@ -149,6 +149,7 @@ def test_triage_ranks_by_measured_time_and_folds_only_what_cannot_matter():
         ("_ZTSN5dpctl6tensor7kernels10add_kernelIffLj4EEE", "add_kernel<float, float, 4u>"),
         ("_ZTSN4sycl3_V16detail19__pf_kernel_wrapperI4FillEE", "Fill"),
         ("_ZTSZZ4mainENKUlRN4sycl3_V17handlerEE_clES2_EUlvE0_", "main::{lambda#1}::{lambda#2}"),
+        ("_Z1BIfEP7_cl_memRSt6vectorIT_SaIS3_EEm", "B<float>"),
         ("_Znot_mangled", "_Znot_mangled"),
         (
             "void at::native::elementwise_kernel<128, 2, at::native::gpu_kernel_impl<at::native::"

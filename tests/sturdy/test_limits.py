@@ -19,6 +19,7 @@ from lanescope.spirv.compilers import compile_program
 from lanescope.spirv.includes import split_sources
 from lanescope.trace.errors import InputError
 from lanescope.trace.file import load_trace
+from lanescope.trace.stacks import Frames
 from tests.sturdy.changes import read_zip, write_zip
 from tests.sturdy.damage_v2 import V2
 
@@ -94,6 +95,10 @@ def test_a_picture_that_claims_to_be_huge(tmp_path):
     (tmp_path / "a.toml").write_text(text)
     with pytest.raises(InputError, match="9,000 by 9,000 pixels"):
         simulate(read_launch(tmp_path / "a.toml"))
+
+
+def test_a_stack_is_followed_only_so_far():
+    assert len(Frames(caller=range(-1, 4999)).stack(4999)) == 1024
 
 
 def test_a_cursor_that_is_no_pair(tmp_path):

@@ -147,6 +147,8 @@ def _refuse_unknown_command(words: list[str]) -> None:
 
         close = get_close_matches(words[0], COMMANDS, n=1)
         hint = f"Did you mean '{close[0]}'?" if close else "See lanescope --help."
+        if words[0] == "import":  # It is close to `report`, and the twin of `export`.
+            hint = "Every command reads other profilers' files, and `export` converts one."
         raise InputError(f"'{words[0]}' is neither a command nor a file. {hint}")
 
 

@@ -9,6 +9,7 @@ from lanescope.diagnose.arguments import format_launch
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.triage import Group, Triage
 from lanescope.trace.model import Trace
+from lanescope.trace.stacks import HostLine
 from lanescope.wording.hosts import format_host
 from lanescope.wording.names import short
 from lanescope.wording.phrases import format_lines, shortened
@@ -58,16 +59,20 @@ def _print_group(trace: Trace, findings: list[Finding]) -> None:
     if finding.saving_ns:
         paragraph("  Saving:  ", f"at most {duration(finding.saving_ns)} (modelled)")
     if finding.host:
-        stack = [format_host(*each) for each in (finding.host, *finding.callers[:_CALLERS])]
-        paragraph("  Host:    ", ", from ".join(stack))
+        paragraph("  Host:    ", _stack(finding.host, *finding.callers[:_CALLERS]))
     if finding.buffer_host:
-        paragraph("  Buffer:  ", f"{finding.buffer}, made at {format_host(*finding.buffer_host)}")
+        made = _stack(finding.buffer_host, *finding.buffer_callers[:_CALLERS])
+        paragraph("  Buffer:  ", f"{finding.buffer}, made at {made}")
     if finding.kernel and finding.severity == Severity.ERROR and len(finding.commands):
         paragraph("  Launch:  ", format_launch(trace, int(finding.commands[0])))
     paragraph("  Where:   ", finding.where)
     if others:
         lines = format_lines(line for other in others for line in other.lines)
         paragraph("  Also:    ", f"{len(others):,} more like it, on {lines}")
+
+
+def _stack(*lines: HostLine) -> str:
+    return ", from ".join(format_host(*each) for each in lines)
 
 
 def _print_folded(groups: list[Group], why: str) -> None:

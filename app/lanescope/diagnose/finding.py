@@ -14,6 +14,7 @@ from lanescope.diagnose.remedy import Cut, Overlap
 from lanescope.evidence import Caveat, Evidence, kind_of
 from lanescope.evidence.kernel import KernelSaving
 from lanescope.trace.stacks import HostLine
+from lanescope.trace.table import NONE
 from lanescope.wording.dialects import GENERIC, Dialect
 from lanescope.wording.phrases import first_of
 from lanescope.wording.worded import Worded
@@ -77,7 +78,9 @@ class Finding(Worded):
     subjects: list[str] = field(default_factory=list)  # for `id`, where there are no lines
     work_items: list[tuple[int, int, int]] = field(default_factory=list)  # global ids
     buffer: str | None = None
-    buffer_host: HostLine | None = None  # the user's own line, in the call that made it
+    buffer_call: int = NONE  # that made it
+    buffer_host: HostLine | None = None  # the user's own line, in that call
+    buffer_callers: list[HostLine] = field(default_factory=list)
     element: int | None = None
 
     @property
@@ -145,6 +148,7 @@ class Finding(Worded):
             "host": self.host and self.host._asdict(),
             "callers": [each._asdict() for each in self.callers],
             "buffer_host": self.buffer_host and self.buffer_host._asdict(),
+            "buffer_callers": [each._asdict() for each in self.buffer_callers],
             "accepted": self.accepted,
             "severity": self.severity.value,
             "confidence": self.confidence.value,

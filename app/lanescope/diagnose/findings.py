@@ -43,6 +43,8 @@ def _locate(trace: Trace, finding: Finding) -> None:
         finding.subjects = [*finding.subjects, *map(trace.command_name, commands[:2].tolist())]
     if not len(trace.frames):
         return
+    finding.buffer_host = trace.host_of(finding.buffer_call)
+    finding.buffer_callers = trace.callers_of(finding.buffer_call)
     blamed = calls if len(calls) else trace.origin_calls[commands]
     if len(finding.blamed):
         blamed = trace.origin_calls[finding.blamed]
@@ -53,7 +55,8 @@ def _locate(trace: Trace, finding: Finding) -> None:
     if (known := own != NONE).any():
         own, weights = own[known], weights[known]
         frame = own[0] if finding.lines else np.bincount(own, weights).argmax()
-        finding.host, finding.callers = trace.host_line(int(frame)), trace.callers_of(int(frame))
+        call = int(blamed[known][own == frame][0])
+        finding.host, finding.callers = trace.host_of(call), trace.callers_of(call)
 
 
 def overlap_verdict(trace: Trace, findings: list[Finding]) -> str:

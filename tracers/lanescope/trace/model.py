@@ -234,10 +234,10 @@ class Trace:
         )
         return HostLine(file, int(frames.line[frame]) or None, function, module)
 
-    def callers_of(self, frame: int) -> list[HostLine]:
-        """The user's own source lines that led to a frame, the innermost first."""
-        frames = self.frames
-        rows = frames.stack(frame)[1:]
+    def callers_of(self, call: int) -> list[HostLine]:
+        """The user's own source lines that led to `host_of` a call, the innermost first."""
+        frames, frame = self.frames, NONE if call == NONE else self.calls.frame[call]
+        rows = [] if frame == NONE else frames.stack(int(self.own_frames[frame]))[1:]
         return [self.host_line(row) for row in rows if frames.is_own[row] and frames.line[row]]
 
     def host_of(self, call: int) -> HostLine | None:

@@ -10,6 +10,8 @@ from lanescope.trace.arrays import Ints
 from lanescope.trace.joins import follow
 from lanescope.trace.table import NONE, Column, Table
 
+DEEPEST = 1024  # A tracer keeps fewer.
+
 
 class Frames(Table):
     """Stacks as a tree: a call names its innermost frame, and each frame its caller."""
@@ -22,9 +24,9 @@ class Frames(Table):
     is_own = Column(np.bool_)  # the user's code, and not a library's or a runtime's
 
     def stack(self, frame: int) -> list[int]:
-        """The rows from a frame out to its last caller."""
+        """The rows from a frame out to its last caller, or the `DEEPEST` innermost of them."""
         rows: dict[int, None] = {}
-        while frame != NONE and frame not in rows:
+        while frame != NONE and frame not in rows and len(rows) < DEEPEST:
             rows[frame] = None
             frame = int(self.caller[frame])
         return list(rows)

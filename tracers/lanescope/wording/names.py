@@ -9,6 +9,7 @@ LONGEST_NAME = 60
 _MANGLED = re.compile(r"_Z[\w.$]{1,4096}", re.ASCII)
 _WRAPPER = re.compile(r"(?:RoundedRangeKernel\w*<item<[^>]*>, \d, |__pf_kernel_wrapper<)(.*)>")
 _NOISE = re.compile(r"^typeinfo name for |^void |\(anonymous namespace\)::| \[clone [^]]*\]")
+_RETURN_TYPE = re.compile(r"^(?!typeinfo )[\w:*& ]+ (?=[\w:]+<)")  # Only a template's name has it.
 _SCOPE = re.compile(r"\b\w+::(?=[A-Za-z_~])")
 _CALL_OPERATOR = re.compile(r"::operator\(\)(\([^()]*\))?( const)?")
 _PARAMETERS = re.compile(r"(?<=[\w>])\([^()]*\)( const)?")
@@ -18,7 +19,7 @@ _PARAMETERS = re.compile(r"(?<=[\w>])\([^()]*\)( const)?")
 def short(name: str) -> str:
     """Demangled, without namespaces or parameters, and with as much of a template as fits."""
     if _MANGLED.fullmatch(name):
-        name = _demangled(name)
+        name = _RETURN_TYPE.sub("", _demangled(name)[:8192])
     elif len(name) <= LONGEST_NAME:
         return name
     name = _SCOPE.sub("", _CALL_OPERATOR.sub("", _NOISE.sub("", name[:8192])))

@@ -112,11 +112,11 @@ class KernelContext:
             work_items=tuple(self.geometry.item(lane) for lane in lanes),
             lane=int(lanes[0]) if lanes else None,
         )
-        buffer = element = made = None
+        buffer, element, made_by = None, None, NONE
         if allocation != NONE:
             memory = dispatch.allocations[allocation]
             buffer = memory.name
-            made = None if memory.buffer == NONE else self.trace.host_of_buffer(memory.buffer)
+            made_by = NONE if memory.buffer == NONE else int(self.trace.buffers.call[memory.buffer])
             space = "image" if codes and self.is_image(allocation, codes[0]) else memory.space.value
             evidence = replace(evidence, allocation=int(allocation), memory=buffer, space=space)
             if offset_bytes is not None:
@@ -138,7 +138,7 @@ class KernelContext:
             line_texts=[self._text_of(code) for code in codes],
             work_items=list(evidence.work_items),
             buffer=buffer,
-            buffer_host=made,
+            buffer_call=made_by,
             element=element,
         )
 

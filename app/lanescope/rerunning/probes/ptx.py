@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 _NAME = r"[A-Za-z_$%][\w$]*(?![\w$])"
-_COMMENT_OR_TEXT = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
+_COMMENT_OR_TEXT = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*"?', re.DOTALL)
 _FUNCTION = re.compile(r"\.(entry|func)\b")
 _HEADER = re.compile(
     rf"\s*(?:\.attribute\s*\((?:[^()]|\([^()]*\))*\)\s*)?(?:\([^()]*\)\s*)?(?P<name>{_NAME})"
-    r"(?:\s*\((?P<parameters>[^()]*)\))?(?:\.pragma[^;{}]*;|[^;{}()])*(?P<end>[;{])"
+    r"(?:\s*\((?P<parameters>[^()]*)\))?(?:\.pragma[\s,]*;|[^;{}()])*(?P<end>[;{])"
 )
 _STATEMENT = re.compile(
     rf"\s*(?:(?P<brace>[{{}}])|(?P<loc>\.loc\b[^\n]*)|(?P<label>{_NAME})\s*:(?!:)"

@@ -50,6 +50,7 @@ class RefusedCall(Evidence, frozen=True, tag="refused-call"):
     refused: Refused
     kernels_launched: bool
     log: str = ""  # the compiler's, of a build
+    failed_kernel: str = ""  # the first of its process to end with an error, if enqueued earlier
 
 
 class ElementsUnknown(Caveat, frozen=True, tag="elements-unknown"):

@@ -112,6 +112,12 @@ def _refused_call(found: evidence.RefusedCall, dialect: Dialect) -> Words:
         hint = "The offset and the size must lie within the buffer."
     if found.log:
         message, hint = f"{message} The compiler said: {_first_errors(found.log)}", ""
+    if found.failed_kernel:
+        message += f" An earlier launch of {short(found.failed_kernel)} failed on the device."
+        hint = (
+            "Mend that kernel first: after a fault such as a bad address, a driver may refuse all "
+            "further work. `lanescope check` looks for the fault."
+        )
     title = f"The driver refused {short(found.function)}"
     return Words(message, title, f"Check the status that it gives. {hint}".strip())
 

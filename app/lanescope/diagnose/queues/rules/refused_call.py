@@ -8,9 +8,9 @@ from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.queues.analysis import Analysis
 from lanescope.evidence import Caveat
 from lanescope.evidence.queues.errors import MayBeProbing, MayBeSetAgain, Refused, RefusedCall
-from lanescope.trace.api_trace import CallKind
+from lanescope.trace.api_trace import CallKind, CommandFlag, CommandKind
 from lanescope.trace.arrays import Ints, stable_order
-from lanescope.trace.joins import distinct_rows
+from lanescope.trace.joins import distinct_rows, follow
 from lanescope.trace.model import Trace
 from lanescope.trace.statuses import error_name, failed_work
 from lanescope.trace.table import NONE
@@ -44,6 +44,15 @@ def _code(trace: Trace) -> Ints:
     return np.array([*found, NONE])
 
 
+def _failed_kernel(trace: Trace, call: int) -> str:
+    commands, threads = trace.commands, trace.calls.thread
+    processes = np.array([each.process for each in trace.threads], np.int64)
+    failed = commands.has(CommandFlag.FAILED) & (commands.kind == int(CommandKind.KERNEL))
+    rows = np.flatnonzero(failed & (commands.call != NONE) & (commands.call < call))
+    own = follow(threads[commands.call[rows]], processes) == follow(threads[[call]], processes)
+    return trace.command_name(int(rows[own][0])) if own.any() else ""
+
+
 def _finding(analysis: Analysis, rows: Ints) -> Finding:
     trace, calls, first = analysis.trace, analysis.trace.calls, int(rows[0])
     function, error = trace.name(calls.name[first]), error_name(trace, first)
@@ -62,7 +71,14 @@ def _finding(analysis: Analysis, rows: Ints) -> Finding:
     elif error.startswith(_LIMITS) and (calls.status[calls.name == calls.name[first]] == 0).any():
         severity, caveats = Severity.WARNING, [MayBeProbing(limits=True)]
     found = RefusedCall(
-        function, int(calls.status[first]), error, len(rows), refused, launched, log
+        function,
+        int(calls.status[first]),
+        error,
+        len(rows),
+        refused,
+        launched,
+        log,
+        _failed_kernel(trace, first) if refused == "work" else "",
     )
     dialect = dialect_of_function(function)
     subjects = [function, error or str(found.status)]

@@ -139,7 +139,7 @@ def _finding(
         count=pairs,
         blamed=[second],
         buffer=buffer,
-        buffer_host=trace.host_of_buffer(trace.uses.buffer[first_use]),
+        buffer_call=int(trace.buffers.call[trace.uses.buffer[first_use]]),
         kernel=analysis.only_kernel(commands),
     )
 
