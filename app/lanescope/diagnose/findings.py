@@ -73,8 +73,8 @@ def coverage(trace: Trace) -> KernelCoverage:
     """Which launches the findings look into."""
     bare = [each for each in trace.captures if trace.dispatch_of(each.command) is None]
     in_part = [each for each in trace.dispatches if not is_wholly_checked(trace, each)]
-    too_large = [e.summary for e in in_part if e.summary and e.has_every_group and not e.stopped]
-    too_long = sum(bool(each.unscreened_groups) for each in too_large)
+    ran_whole = [each for each in in_part if each.has_every_group and not each.stopped]
+    too_long = sum(bool(each.summary and each.summary.unscreened_groups) for each in ran_whole)
     launches = int((trace.commands.kind == int(CommandKind.KERNEL)).sum())
     launches -= int(trace.empty_launches.sum())
     return KernelCoverage(
@@ -85,7 +85,7 @@ def coverage(trace: Trace) -> KernelCoverage:
         not_simulated_kernels=tuple(dict.fromkeys(trace.command_name(c.command) for c in bare)),
         replay_would_help=not trace.dispatches and not all(each.refusal for each in bare),
         too_long_to_screen=too_long,
-        locks_not_judged=len(too_large) - too_long,
+        locks_not_judged=len(ran_whole) - too_long,
     )
 
 

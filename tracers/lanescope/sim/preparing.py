@@ -57,8 +57,8 @@ def module_of(dispatch: Dispatch) -> Module:
 
 
 def decoded_again(dispatch: Dispatch) -> Program:
-    """Not yet optimised."""
-    return module_and_program(dispatch)[1]
+    """Not yet optimised, and with the memory that the dispatch began with."""
+    return replace(module_and_program(dispatch)[1], allocations=dispatch.allocations)
 
 
 def module_and_program(dispatch: Dispatch) -> tuple[Module, Program]:
@@ -83,7 +83,7 @@ def program_of(dispatch: Dispatch, *, keep_all: bool = False) -> Program:
             segment.live_after = every
     else:
         optimise(program)
-    return replace(program, allocations=dispatch.allocations)
+    return program
 
 
 def fresh_memory(program: Program) -> dict[int, Buffer]:

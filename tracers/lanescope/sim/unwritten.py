@@ -75,7 +75,7 @@ def _follow(
     job: Job, work: Work, dispatch: Dispatch, parts: list[list[int]]
 ) -> tuple[dict[int, UnwrittenUse], bool]:
     """A use for each part that has one, and whether the run got to its end."""
-    program = replace(decoded_again(dispatch), allocations=dispatch.allocations)
+    program = decoded_again(dispatch)
     uses = add_shadows(program, {code: 1 << n for n, part in enumerate(parts) for code in part})
     optimise(program)
     memory = fresh_memory(program)

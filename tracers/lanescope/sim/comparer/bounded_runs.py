@@ -42,7 +42,7 @@ class BoundedRuns:
 
     def nudged(self, allocation: int, groups: Ints) -> Iterator[Bytes]:
         """Trials with other roundings, and no bounds. The first only does without contraction."""
-        program = self._decoded()
+        program = decoded_again(self._dispatch)
         programs = _leaning(program, add_nudges(program, relaxed=self._relaxed))
         return (memory[allocation].data for _, memory in self._ended(programs, allocation, groups))
 
@@ -72,13 +72,10 @@ class BoundedRuns:
 
     def _with_bounds(self, *, blindly: bool) -> list[Program]:
         if blindly not in self._programs:
-            program, size = self._decoded(), self._dispatch.geometry.group_size
+            program, size = decoded_again(self._dispatch), self._dispatch.geometry.group_size
             leans = add_error_bounds(program, size, relaxed=self._relaxed, blindly=blindly)
             self._programs[blindly] = _leaning(program, leans)
         return self._programs[blindly]
-
-    def _decoded(self) -> Program:
-        return replace(decoded_again(self._dispatch), allocations=self._dispatch.allocations)
 
 
 def _leaning(program: Program, leans: list[int]) -> list[Program]:

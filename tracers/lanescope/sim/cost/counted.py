@@ -1,4 +1,7 @@
-"""The time of a dispatch on a device that counts its ticks, by the rules of `lockstep`."""
+"""The time of a dispatch on a device that counts its ticks, by the rules of `lockstep`.
+
+`sim.timing` also takes any other device's ticks from here, where no access holds up the next.
+"""
 
 import numpy as np
 

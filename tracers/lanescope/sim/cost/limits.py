@@ -162,9 +162,9 @@ def _l2(traffic: Traffic, device: DeviceModel, busiest_share: float) -> Floats:
     )
     writes = traffic.written_sectors / device.l2_writes_per_tick
     writes += traffic.written_lines / device.l2_lines_per_tick
-    lines = traffic.read_lines + traffic.written_lines + traffic.written_sectors
-    # A unit sends one of those in a tick.
-    longer: Floats = max(reads + writes, lines * busiest_share, traffic.queued_stores, key=np.sum)
+    # A unit sends one of these in a tick.
+    sent = traffic.read_lines + traffic.written_lines + traffic.written_sectors
+    longer: Floats = max(reads + writes, sent * busiest_share, traffic.queued_stores, key=np.sum)
     return longer
 
 

@@ -27,6 +27,7 @@ def _key(dispatch: Dispatch) -> Hashable:
     return (
         (dispatch.module, dispatch.kernel, *dispatch.specialisation.items()),
         (dispatch.code.listing_line.tobytes(), dispatch.schedule in (LOCKSTEP, BY_GROUP)),
+        dispatch.geometry.width,  # CUDA's warp functions are decoded for it.
         *(each.space for each in dispatch.allocations),
         *((each.image, each.sampler) for each in dispatch.arguments),
     )
