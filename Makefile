@@ -6,7 +6,8 @@ BIN := .venv/bin
 WITH_PIP := tests/spirv/test_compilers.py tests/spirv/test_linking.py \
 	tests/spirv/test_llvm_releases.py tests/oracles/test_coverage.py tests/cuda/test_against_gpu.py
 
-.PHONY: run test test-thorough lint test-clients conformance bench samples pictures wheel dev
+.PHONY: run test test-suite lint-and-other-compilers test-other-compilers lint
+.PHONY: test-clients conformance bench samples pictures wheel dev
 
 run:
 	@scripts/system-packages window
@@ -14,13 +15,21 @@ run:
 	@$(MAKE) --no-print-directory .venv/installed
 	$(BIN)/lanescope $(FILE)
 
-test: lint
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
-	tests/with-llvm-19
-	LANESCOPE_LLVM=pip $(BIN)/pytest -q -n auto --maxprocesses 4 $(WITH_PIP)
+# Side by side, each uses the time in which the other waits or has work for only one core.
+test: dev
+	@$(MAKE) --no-print-directory -j2 -o dev test-suite lint-and-other-compilers
 
-test-thorough:
-	LANESCOPE_THOROUGH=1 $(MAKE) --no-print-directory test
+test-suite: dev
+	MAKEFLAGS= $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+# What it prints is held back until it ends, so as not to mix with the suite's.
+lint-and-other-compilers:
+	@said=$$(MAKEFLAGS= $(MAKE) --no-print-directory -o dev lint test-other-compilers 2>&1); \
+		status=$$?; printf '\n%s\n' "$$said"; exit $$status
+
+test-other-compilers: dev
+	tests/with-llvm-19
+	LANESCOPE_LLVM=pip $(BIN)/pytest -q $(WITH_PIP)
 
 lint: dev
 	$(BIN)/ruff check .

@@ -1,8 +1,5 @@
 import gc
-import os
 import signal
-
-import pytest
 
 # A shell starts background jobs with SIGINT ignored, and the programs that tests interrupt would
 # inherit that.
@@ -14,8 +11,3 @@ gc.set_threshold(50_000, 20, 100)
 
 def pytest_collection_finish():
     gc.freeze()
-
-
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("thorough") and not os.environ.get("LANESCOPE_THOROUGH"):
-        pytest.skip("needs `make test-thorough`")

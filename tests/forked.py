@@ -16,10 +16,10 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-# The others record programs or start workers, and so depend on how their process was started.
 COMMANDS = (
-    *("diff", "dump", "export", "list", "merge", "occupancy", "origin", "replay", "report"),
-    *("reproducer", "rerun", "sim", "source", "values", "versions", "who"),
+    *("check", "diff", "drivers", "dump", "export", "list", "merge", "occupancy", "origin"),
+    *("replay", "report", "reproducer", "rerun", "sim", "source", "suite", "values", "versions"),
+    "who",
 )
 _IMPORTED_LATE = ("cli.report_cost", "diagnose.kernel.findings", "diagnose.queues.findings")
 _STREAMS = ("stdout", "stderr")

@@ -259,7 +259,6 @@ def test_python_exits_under_its_daemon_threads(tmp_path, python, helper):
 
 
 @pytest.mark.skipif(DRIVER != "pocl", reason="the sanitizers need address space that GPUs reserve")
-@pytest.mark.thorough
 def test_under_sanitizers(tmp_path, monkeypatch, helper):
     flags = "-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all"
     monkeypatch.setenv("LANESCOPE_CFLAGS", flags)

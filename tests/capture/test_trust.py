@@ -274,7 +274,6 @@ def test_one_impossible_stamp_marks_one_command(record_with_clock, fault):
 
 @pytest.mark.skipif(DRIVER != "pocl", reason="the sanitizers need address space that GPUs reserve")
 @pytest.mark.parametrize("sanitizer", ["address,undefined", "thread"])
-@pytest.mark.thorough
 def test_the_layer_is_clean_under_sanitizers(tmp_path, monkeypatch, sanitizer):
     flags = ["-O0", "-g", f"-fsanitize={sanitizer}", "-fno-sanitize-recover=all"]
     monkeypatch.setenv("LANESCOPE_CFLAGS", " ".join(["-Wall -Wextra -Werror", *flags]))

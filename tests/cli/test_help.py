@@ -1,4 +1,5 @@
 import argparse
+import os
 import shlex
 import shutil
 import subprocess
@@ -7,6 +8,8 @@ from importlib import import_module
 import pytest
 
 from lanescope.cli.main import COMMANDS, main
+from tests import forked
+from tests.support import lanescope
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -29,6 +32,11 @@ def test_help_has_examples_whose_options_exist(name, capsys):
 def test_every_option_says_what_it_is_for(name):
     import_module(f"lanescope.cli.{name}").add_arguments(parser := argparse.ArgumentParser())
     assert [each.dest for each in parser._actions if not (each.help or each.choices)] == []
+
+
+@pytest.mark.parametrize("name", forked.COMMANDS)
+def test_a_command_that_other_tests_fork_also_starts_afresh(name):
+    assert f"usage: lanescope {name}" in lanescope(name, "--help", env=os.environ).stdout
 
 
 BASH = (

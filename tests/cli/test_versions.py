@@ -32,7 +32,6 @@ def test_a_cure_is_explained_by_the_limit_and_the_counter_that_it_changes(tmp_pa
         ("histogram", {"in_local": "global_atomics"}),
     ],
 )
-@pytest.mark.thorough
 def test_a_lecture_comes_out_in_the_hardwares_order_with_its_reason(family, ladder):
     folder = shared_file("hardware/kernels")
     with (folder / "measured.csv").open() as table:

@@ -200,7 +200,6 @@ ODD = [None, True, -1, 0, 2**31, 2**63, -(2**70), 1.5, 1e308, "", "-", "1.1", "Â
 
 @settings(max_examples=300, deadline=None, derandomize=True)
 @given(st.data())
-@pytest.mark.thorough
 def test_no_value_in_any_field_crashes(seeds, data):
     folder, files = seeds
     events = json.loads(json.dumps(data.draw(st.sampled_from(files))))

@@ -120,7 +120,6 @@ def test_a_program_that_opens_the_loader_late_still_chooses_its_settings(tmp_pat
 
 
 @pytest.mark.parametrize("sanitizer", ["address,undefined", "thread"])
-@pytest.mark.thorough
 def test_the_sanitizers_find_nothing(tmp_path, monkeypatch, sanitizer):
     """The scenarios that free the most and use threads, with some launches captured.
 

@@ -28,7 +28,6 @@ def plan_of(seed):
     ("driver", "seed"),
     [*(("oclgrind", seed) for seed in range(SEEDS)), *(("pocl", 1000 + seed) for seed in range(2))],
 )
-@pytest.mark.thorough
 def test_a_generated_kernel_gives_the_drivers_values(driver, seed, tmp_path):
     plan = plan_of(seed)
     (expected,), _ = run_on_driver(driver, [plan], tmp_path)

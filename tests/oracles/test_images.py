@@ -24,7 +24,6 @@ LINEAR = Sampler(True, Addressing.CLAMP_TO_EDGE, Filter.LINEAR)
         ("oclgrind", [("3d", "RGBA", "HALF_FLOAT"), ("2d-array", "RG", "SIGNED_INT8")]),
     ],
 )
-@pytest.mark.thorough
 def test_a_driver_agrees(driver, chosen, tmp_path):
     cases = [case for each in chosen for case in images.cases_of(image_of(*each))]
     cases = [each for each in cases if not images.is_drivers_fault(driver, each)]

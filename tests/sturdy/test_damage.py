@@ -53,7 +53,6 @@ def outcomes(trial, seeds, tmp_path, *more):
         (damage_v2.answers, 8),
     ],
 )
-@pytest.mark.thorough
 def test_a_damaged_file_is_read_or_refused(trial, seeds, tmp_path):
     assert set(outcomes(trial, seeds, tmp_path)) == {True, False}
 

@@ -143,7 +143,6 @@ def test_its_source_neither_reads_nor_looks_for_a_file(tmp_path):
     ("part", "llvm", "said"),
     [("names", "", "rerun"), ("programs", "", "identical"), ("programs", "pip", "identical")],
 )
-@pytest.mark.thorough
 def test_no_system_call_names_a_file_that_it_names(tmp_path, part, llvm, said):
     strace = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", "trace=%file", "-o", tmp_path / "calls"]
     if not which("strace") or subprocess.run([*strace, "true"], timeout=60).returncode:

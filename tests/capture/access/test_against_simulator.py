@@ -41,7 +41,6 @@ def hull(marks):
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 @pytest.mark.parametrize(("plain", "least"), [(True, (0.9, 0.85, 0.85)), (False, (0.3, 0.2, 0.2))])
-@pytest.mark.thorough
 def test_generated_kernels(plain, least, level):
     results = [each for seed in range(SEEDS) for each in results_of(seed, plain, level)]
     shares = np.mean(

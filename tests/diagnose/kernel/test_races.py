@@ -75,7 +75,6 @@ def racing_lines(plans, waits):
 @pytest.mark.parametrize(
     ("schedule", "seeds"), [("lockstep", range(50)), ("random", range(100, 110))]
 )
-@pytest.mark.thorough
 def test_random_scripts_race_exactly_where_a_check_of_all_pairs_says(schedule, seeds):
     scripts = [random_script(seed) for seed in seeds]
     buffers, dispatches = zeros(16, "far"), []

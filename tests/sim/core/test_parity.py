@@ -45,13 +45,11 @@ def test_generated_arithmetic(seed):
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
-@pytest.mark.thorough
 def test_generated_branches(seed):
     width = (3, 64, 32, 20, 1)[seed % 5]
     run(Kernel(seed).source, 150, 70, np.zeros(150, np.uint32), width=width, schedule="by-group")
 
 
-@pytest.mark.thorough
 def test_made_up_instructions_on_operands_of_any_type():
     for seed in range(200 * SEEDS):
         with suppress(InputError):

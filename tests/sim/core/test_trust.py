@@ -41,7 +41,6 @@ def sanitized(sanitizers, library, *words):
 
 
 @pytest.mark.timeout(180 + TRIES / 100)
-@pytest.mark.thorough
 def test_no_program_leads_the_core_astray():
     ends = ast.literal_eval(
         sanitized("address,undefined,float-cast-overflow", "libasan.so", str(TRIES))
@@ -49,7 +48,6 @@ def test_no_program_leads_the_core_astray():
     assert min(ends["REFUSED"], ends["DONE"]) > TRIES / 5
 
 
-@pytest.mark.thorough
 def test_threads_share_nothing():
     assert set(sanitized("thread", "libtsan.so", "threads").split()) == {"True", "False"}
 
