@@ -2,6 +2,7 @@
 
 import random
 from contextlib import suppress
+from dataclasses import replace
 from itertools import product
 from unittest.mock import patch
 from xml.etree import ElementTree
@@ -16,9 +17,10 @@ from lanescope.gui.describe import command_tip
 from lanescope.gui.widgets import prose
 from lanescope.session.gathering import Source, versions_of
 from lanescope.trace.errors import InputError
-from lanescope.trace.file import save_trace
+from lanescope.trace.file import load_trace, save_trace
 from tests.gui.driving import opened
 from tests.sturdy import damage_v2
+from tests.sturdy.damage_v2 import V2
 from tests.sturdy.hostile import HOSTILE, MARKUP, hostile_trace
 
 
@@ -89,3 +91,16 @@ def test_prose_draws_code_and_obeys_nothing_else(qtbot):
     shown = QTextDocument()
     shown.setHtml(prose(f"Put `a < b` before {MARKUP}").text())
     assert shown.toPlainText() == f"Put a < b before {MARKUP}"
+
+
+def test_no_view_starts_a_compiler_for_a_kernel_that_has_only_its_source(window):
+    trace = load_trace(V2 / "recorded.lanescope")
+    assert trace.captures and not trace.dispatches
+    programs = [replace(each, spirv=b"", source=f"{each.source} ") for each in trace.programs]
+    with patch("subprocess.Popen", side_effect=OSError) as start:
+        opened(window, replace(trace, programs=programs))
+        window.context.session.select_command(trace.captures[0].command)
+        for view in window.workspace.views:
+            window.workspace.show_view(view)
+            window.context.flush()
+    start.assert_not_called()

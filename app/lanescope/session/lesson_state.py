@@ -211,10 +211,11 @@ class LessonState:
     def _place_cursor(self) -> None:
         """It follows its instruction through edits, until the learner moves it."""
         asked, self._destination = self._destination, None
-        last, step = self._placed or (None, 0)
-        is_asked = asked is not None and (asked.go_to or asked.focus is not None)
-        destination = asked if is_asked else last if step == self._session.cursor.step else None
-        if destination is None:
+        if asked is not None and (asked.go_to or asked.focus is not None):
+            destination = asked
+        elif self._placed is not None and self._placed[1] == self._session.cursor.step:
+            destination = self._placed[0]
+        else:
             return
         try:
             run = with_cursor(self._run(), destination)

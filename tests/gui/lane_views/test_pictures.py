@@ -1,4 +1,5 @@
 from dataclasses import replace
+from threading import current_thread
 
 import numpy as np
 from PySide6.QtCore import QPoint, QRectF, QSizeF
@@ -9,6 +10,7 @@ from PySide6.QtWidgets import QApplication
 from lanescope import dump
 from lanescope.files import open_trace
 from lanescope.gui.headless import go_to
+from lanescope.gui.lane_common import choices
 from lanescope.gui.memory import colouring
 from lanescope.gui.memory.buffer_painting import notes_on
 from lanescope.gui.theme import theme
@@ -156,10 +158,14 @@ def test_the_user_sets_the_type_pitch_channels_and_range(window):
     assert grid(window, "out").width == 1024 // 3  # The selection is in its padding.
 
 
-def test_compare_shows_both_pictures_and_their_difference_leads_to_the_store(window):
-    page = window.compare_page
+def test_compare_shows_both_pictures_and_their_difference_leads_to_the_store(window, monkeypatch):
+    page, threads, choices_of = window.compare_page, set(), choices.choices_of
+    monkeypatch.setattr(
+        choices, "choices_of", lambda trace: threads.add(current_thread()) or choices_of(trace)
+    )
     page.compare(NamedTrace(sky(wrong=0), "a"), NamedTrace(sky(), "b"))
     window.context.flush()
+    assert threads == {current_thread()}  # The Memory view shares those choices.
     pictures = page.elements.pictures
     a, b, difference = pictures.grids
     assert pictures.isVisible()

@@ -141,11 +141,13 @@ class _Highlighter(QSyntaxHighlighter):
         self.file_name = ""
 
     def highlightBlock(self, text: str) -> None:
-        """A line's state is 1 if it ends inside a block comment."""
+        """A line's state is 1 if it ends inside a block comment. The lexer keeps no state, so the
+        line is given to it between two more: one opens the comment, and one shows if it is open."""
         start, spirv = 0, self.file_name.endswith(".spvasm")
         lines = ["/*" if self.previousBlockState() == 1 else "", text, "next */"]
         coloured = Coloured(lines, self.file_name, spirv=spirv)
         for piece, role in coloured.pieces(1):
-            self.setFormat(start, len(piece), role.colour())
-            start += len(piece)
+            length = len(piece.encode("utf-16-le", "surrogatepass")) // 2  # as Qt counts
+            self.setFormat(start, length, role.colour())
+            start += length
         self.setCurrentBlockState(coloured.pieces(2) == [(lines[2], Role.COMMENT)])

@@ -151,9 +151,11 @@ class MemoryView(DetailView):
             elif not is_asking:
                 self._look_again()
 
-        self._shapes.get(
-            self._asked, lambda: [raster_of(trace, region, command) for region in regions], note
-        )
+        def work() -> list[Raster | None]:
+            """Nobody asked for this, and the trace may be a stranger's, so it starts no program."""
+            return [raster_of(trace, region, command, may_compile=False) for region in regions]
+
+        self._shapes.get(self._asked, work, note)
         is_asking = False
 
     def _set_grids(self) -> None:

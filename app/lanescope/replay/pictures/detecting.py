@@ -11,6 +11,7 @@ from lanescope.replay.address import Region, region_of
 from lanescope.replay.indexes.buffer_accesses import BufferAccessKind, buffer_accesses_of
 from lanescope.replay.pictures.addressing import Addressing, Walk, addressing_of, preference
 from lanescope.replay.pictures.raster import USUAL_CHANNELS, Raster, raster_of_image
+from lanescope.replay.pictures.sampling import needs_compiler
 from lanescope.replay.regions import Layout, layout_of
 from lanescope.trace.derived import derived
 from lanescope.trace.images import Image
@@ -22,7 +23,9 @@ _MOST_LAUNCHES = 4  # that are asked about one buffer
 _THINNEST = 64  # Rows that make a thinner picture than 1 to this are blocks of work.
 
 
-def raster_of(trace: Trace, region: Region, command: int = NONE) -> Raster | None:
+def raster_of(
+    trace: Trace, region: Region, command: int = NONE, *, may_compile: bool = True
+) -> Raster | None:
     """As it is around a command, since a buffer may be used again for another picture; by default
     at the end. It may run a few work-groups of a few launches."""
     layout = layout_of(trace, region)
@@ -32,7 +35,7 @@ def raster_of(trace: Trace, region: Region, command: int = NONE) -> Raster | Non
         return _declared(layout)
     if layout.space == Space.LOCAL:
         return None
-    return _worked_out(trace, region, _launches(trace, region, command))
+    return _worked_out(trace, region, _launches(trace, region, command, may_compile), may_compile)
 
 
 def images_in(trace: Trace, region: Region) -> list[tuple[Image, int]]:
@@ -66,7 +69,7 @@ def _declared(layout: Layout) -> Raster:
     return raster.whole(layout.size_bytes)
 
 
-def _launches(trace: Trace, region: Region, command: int) -> tuple[int, ...]:
+def _launches(trace: Trace, region: Region, command: int, may_compile: bool) -> tuple[int, ...]:
     """Those that had it and can be simulated, one of each kernel: back from `command`, then on."""
     if region.buffer == NONE:
         return (region.command,)
@@ -76,15 +79,18 @@ def _launches(trace: Trace, region: Region, command: int) -> tuple[int, ...]:
     done = accesses.turn <= turn
     nearest = np.concatenate([accesses.command[done][::-1], accesses.command[~done]])
     firsts = np.sort(np.unique(trace.commands.name[nearest], return_index=True)[1])
-    return tuple(nearest[firsts[:_MOST_LAUNCHES]].tolist())
+    launches = nearest[firsts[:_MOST_LAUNCHES]].tolist()
+    return tuple(each for each in launches if may_compile or not needs_compiler(trace, each))
 
 
 @derived()
-def _worked_out(trace: Trace, region: Region, launches: tuple[int, ...]) -> Raster | None:
+def _worked_out(
+    trace: Trace, region: Region, launches: tuple[int, ...], may_compile: bool
+) -> Raster | None:
     size_bytes, found = layout_of(trace, region).size_bytes, list(_walks(trace, region, launches))
     if not found:
         return None
-    alike = list(_walked_alike(trace, launches[0], *found[0]))
+    alike = list(_walked_alike(trace, launches[0], *found[0], may_compile))
     nearest = next((walk for walk, _ in found if _fits(walk, size_bytes)), None)
     if nearest is None:  # A kernel that takes it as one row may copy another's rows to it.
         own = found[0][0]
@@ -121,7 +127,7 @@ def _walks(
 
 
 def _walked_alike(
-    trace: Trace, command: int, walk: Walk, launch: Addressing
+    trace: Trace, command: int, walk: Walk, launch: Addressing, may_compile: bool
 ) -> Iterator[tuple[Walk, Addressing]]:
     """What launches show of the buffers that one kernel goes through just as through this one."""
     alike = (
@@ -130,7 +136,9 @@ def _walked_alike(
         if other is not walk and other.numbers == walk.numbers
     )
     for region in islice(alike, _MOST_LAUNCHES):
-        for other, its_launch in _walks(trace, region, _launches(trace, region, command)):
+        for other, its_launch in _walks(
+            trace, region, _launches(trace, region, command, may_compile)
+        ):
             if other.dtype == launch.walks[region].dtype:
                 yield other, its_launch
 

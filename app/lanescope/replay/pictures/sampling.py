@@ -15,7 +15,7 @@ from lanescope.trace.geometry import Geometry
 from lanescope.trace.lanes import Dispatch, Space
 from lanescope.trace.model import Trace
 from lanescope.trace.record import batch_of
-from lanescope.trace.table import Column, Table
+from lanescope.trace.table import NONE, Column, Table
 
 _VISITS = 16  # of each instruction, for each work-item
 _DIVISIONS = ("OpUDiv", "OpSDiv")
@@ -64,10 +64,22 @@ def last_busy_groups(trace: Trace, command: int, geometry: Geometry) -> list[int
 
 def with_groups(trace: Trace, command: int, groups: list[int]) -> Dispatch:
     """The trace's own dispatch, or else one that ran these work-groups from the capture."""
+    return _own_dispatch(trace, command) or groups_of_capture(trace, command, groups)
+
+
+def needs_compiler(trace: Trace, command: int) -> bool:
+    """Whether `with_groups` would have to build the kernel from its source."""
+    shape = trace.commands.shape[command]
+    program = NONE if shape == NONE else trace.shapes.program[shape]
+    is_built = program != NONE and len(trace.programs[program].spirv) > 0
+    return not is_built and _own_dispatch(trace, command) is None
+
+
+def _own_dispatch(trace: Trace, command: int) -> Dispatch | None:
+    """None if its capture can show more."""
     dispatch = trace.dispatch_of(command)
-    if dispatch and (dispatch.has_every_group or not trace.capture_of(command)):
-        return dispatch
-    return groups_of_capture(trace, command, groups)
+    is_partial = dispatch and not dispatch.has_every_group and trace.capture_of(command)
+    return None if is_partial else dispatch
 
 
 def touches_in(dispatch: Dispatch, groups: list[int]) -> Touches:
