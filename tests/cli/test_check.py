@@ -112,6 +112,15 @@ def test_memory_that_is_used_against_its_flags(program, tmp_path):
     assert "reads a[6], but a is write-only" in read.message
 
 
+def test_a_list_that_atomics_fill_may_come_in_any_order(program, tmp_path):
+    appends = "if (i < 32) { a[1 + atomic_inc(a)] = i; a[1 + atomic_inc(a)] = -i; }\n}"
+    record(tmp_path, program, HEAD + appends, driver="pocl", capture=["*"])
+    replaying = ["replay", tmp_path / "run.lanescope", "-o", tmp_path / "lanes.lanescope"]
+    (strict,) = lanescope_json(*replaying)
+    assert strict["verdict"] == "different" and "--any-order" in strict["message"]
+    assert lanescope_json(*replaying, "--any-order", "a")[0]["verdict"] != "different"
+
+
 def test_what_the_user_left_out_is_counted_and_passes(check):
     assert "2 left out, as you asked" in check(SOUND, "--occurrence", "2", words=[3]).stdout
 

@@ -34,13 +34,6 @@ def add_comparison_arguments(parser: argparse.ArgumentParser) -> None:
     add_report_arguments(parser)
     add_tolerance_arguments(parser)
     parser.add_argument(
-        "--any-order",
-        action="append",
-        default=[],
-        metavar="GLOB",
-        help="kernel parameters whose elements may come in any order, as when atomics append them",
-    )
-    parser.add_argument(
         "--any-size",
         action="store_true",
         help="allow other global and work-group sizes, as when they are fitted to the device",

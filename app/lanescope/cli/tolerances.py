@@ -26,6 +26,13 @@ def add_tolerance_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="GLOB",
         help="leave out KERNEL or KERNEL:PARAMETER; may be repeated",
     )
+    add(
+        "--any-order",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="kernel parameters whose elements may come in any order, as when atomics append them",
+    )
     add("--tolerances", type=Path, metavar="FILE", help="a TOML file of these, for each kernel")
 
 
@@ -47,4 +54,5 @@ def tolerance_of(args: argparse.Namespace) -> Tolerance:
 
 
 def rules_of(args: argparse.Namespace) -> tuple[Rule, ...]:
-    return rules_from(args.ignore, args.tolerances)
+    unordered = (Rule(f"*:{glob}", Tolerance(any_order=True)) for glob in args.any_order)
+    return *rules_from(args.ignore, args.tolerances), *unordered

@@ -37,7 +37,8 @@ _TEMPLATES: Templates = {
         "Likely reason: command {command} ({name}) could write {buffer} meanwhile."
     ),
     verdicts.AtomicOrder: (
-        "Likely reason: its result depends on the order of its atomics, which no device promises."
+        "Likely reason: its result depends on the order of its atomics, which no device promises. "
+        "If that is meant, give `--any-order PARAMETER` for a list, or `--ignore KERNEL:PARAMETER`."
     ),
     verdicts.SubgroupWidth: (
         "Likely reason: it uses subgroups, whose width each device chooses; the simulator's is "
