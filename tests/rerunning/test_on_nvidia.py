@@ -139,3 +139,11 @@ def test_small_kernels_share_the_device_only_from_their_own_queues(
     assert record(tmp_path, program, form, "300000", capture=["*"]).status == 0
     residency = residency_of(probed(tmp_path / "run.lanescope"), 0)
     assert (len(residency.launches), residency.launches_at_once[0]) == (launches, at_once)
+
+
+def test_a_bad_address_is_a_crash(tmp_path):
+    (program := tmp_path / "k.cl").write_text(
+        "kernel void k(global float *data) { data[1L << 40] = 1; }"
+    )
+    (launch,) = lanescope.rerun(launch_file(tmp_path, "k", 1, 1, program=program), DRIVER).launches
+    assert launch.outcome == "crashed" and "failed on the device" in launch.message

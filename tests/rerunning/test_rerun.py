@@ -77,6 +77,13 @@ def test_a_failure_costs_one_launch(pipeline, monkeypatch, tmp_path, fault, outc
     assert outcomes(out, "pocl", kernel="halves") == ["not compared"]
 
 
+def test_a_launch_that_loses_the_device_has_crashed(ze_driver, tmp_path):
+    (tmp_path / "k.cl").write_text("kernel void k(global int *a) { a[1L << 40] = 1; }")
+    (tmp_path / "k.toml").write_text('program = "k.cl"\nglobal = 1\nbuffers.a.count = 1')
+    (launch,) = lanescope.rerun(tmp_path / "k.toml", ze_driver).launches
+    assert launch.outcome == "crashed" and "failed on the device" in launch.message
+
+
 def test_a_fault_in_one_repeat_is_caught(pipeline, monkeypatch):
     monkeypatch.setenv("FAULT", "last-group")
     monkeypatch.setenv("FAULT_LAUNCH", "2")

@@ -156,6 +156,10 @@ class BuildError(DriverError):
     """With the driver's log."""
 
 
+class DeviceFault(DriverError):
+    """The driver took a launch, and then failed the wait for it."""
+
+
 class ProbeError(DriverError):
     """A clause that says why a kernel cannot be probed."""
 

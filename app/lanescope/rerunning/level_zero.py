@@ -14,6 +14,7 @@ from lanescope.rerunning.launch import (
     BuildError,
     Code,
     DeviceFacts,
+    DeviceFault,
     DriverError,
     Launch,
     Local,
@@ -218,7 +219,10 @@ class LevelZeroKernel:
             copy_all("To")
             device.call("zeCommandListClose", commands)
             device.call("zeCommandQueueExecuteCommandLists", device.queue, 1, byref(commands), None)
-            device.call("zeCommandQueueSynchronize", device.queue, _FOREVER)
+            try:
+                device.call("zeCommandQueueSynchronize", device.queue, _FOREVER)
+            except DriverError as error:
+                raise DeviceFault(str(error)) from None
             restore_addresses(launch, data, addresses)
             return Run(data, self._duration_ns(event))
 

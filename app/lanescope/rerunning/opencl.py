@@ -15,6 +15,7 @@ from lanescope.rerunning.launch import (
     BuildError,
     Code,
     DeviceFacts,
+    DeviceFault,
     DriverError,
     Launch,
     Local,
@@ -38,6 +39,7 @@ from lanescope.trace.images import ImageKind, Sampler
 
 cl: Any = pyopencl  # Most of its attributes are made as it is imported.
 _SVM_POINTERS = 0x11B6  # CL_KERNEL_EXEC_INFO_SVM_PTRS
+_SPARE_BYTES = 256
 
 
 @contextmanager
@@ -57,6 +59,7 @@ class OpenCLDevice:
             self.device = device = devices[chosen_device(names, wanted)]
             self.context = cl.Context([device])
             self.queue = self.new_queue(in_order=True)
+            self._spare = cl.Buffer(self.context, cl.mem_flags.READ_WRITE, _SPARE_BYTES)
         is_nvidia = "cl_nv_compiler_options" in device.extensions.split()
         self.facts = DeviceFacts(
             device.name.strip(),
@@ -73,6 +76,12 @@ class OpenCLDevice:
         flags = cl.command_queue_properties
         order = 0 if in_order else flags.OUT_OF_ORDER_EXEC_MODE_ENABLE
         return cl.CommandQueue(self.context, properties=flags.PROFILING_ENABLE | order)
+
+    def warm_up(self) -> None:
+        """NVIDIA's driver charges a launch that follows a copy several microseconds more, and one
+        that follows a fill nothing."""
+        if self.facts.has_probes:
+            cl.enqueue_fill_buffer(self.queue, self._spare, np.uint32(0), 0, _SPARE_BYTES).wait()
 
     def offers(self, feature: str) -> bool:
         """An older device fails the query."""
@@ -119,6 +128,7 @@ class OpenCLKernel:
     def run(self) -> Run:
         with reporting(), ExitStack() as stack:
             self.load(stack)
+            self._device.warm_up()
             return self.result(self.enqueue(self._device.queue))
 
     def load(self, stack: ExitStack) -> None:
@@ -144,7 +154,8 @@ class OpenCLKernel:
         )
 
     def result(self, event: Any) -> Run:
-        event.wait()
+        with reporting(DeviceFault):
+            event.wait()
         launch, queue = self._launch, self._device.queue
         outputs = [np.array(each.data) for each in launch.memories]  # for any padding
         for memory, output in zip(self._memories, outputs, strict=True):
@@ -208,6 +219,7 @@ class Together:
         with reporting(), ExitStack() as stack:
             for kernel in self._kernels:
                 kernel.load(stack)
+            self._device.warm_up()
             gate, events = cl.UserEvent(self._device.context), list[Any]()
             try:
                 for each, kernel in zip(self._queued, self._kernels, strict=True):

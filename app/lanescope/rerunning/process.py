@@ -24,6 +24,7 @@ from lanescope.evidence.saved import SavedEvidence
 from lanescope.rerunning.launch import (
     BuildError,
     DeviceFacts,
+    DeviceFault,
     DriverError,
     Launch,
     ProbeError,
@@ -172,6 +173,8 @@ class DriverProcess:
             if not isinstance(answer, DriverError):
                 return answer
             reason = reruns.DriverRefused(str(answer))
+            if isinstance(answer, DeviceFault):
+                reason = reruns.Crashed(stage, str(answer), on_device=True)
         self.stop()
         raise Failed(reason)
 

@@ -14,6 +14,7 @@ class Crashed(SavedEvidence, frozen=True, tag="driver-crashed"):
     stage: str  # "starting", "building" or "running"
     ending: str  # a signal's description, or an exit status
     printed: tuple[str, ...] = ()  # the last lines
+    on_device: bool = False  # the process lives, and `ending` is the driver's error
 
 
 class Hung(SavedEvidence, frozen=True, tag="driver-hung"):

@@ -46,6 +46,8 @@ def _no_verdict(record: reruns.NoVerdict, dialect: Dialect) -> Words:
 
 @words.register
 def _crashed(record: reruns.Crashed, dialect: Dialect) -> Words:
+    if record.on_device:
+        return Words(f"it failed on the device ({record.ending})")
     printed = f", having printed: {' / '.join(record.printed)}" if record.printed else ""
     return Words(f"the driver's process died while {record.stage} ({record.ending}){printed}")
 

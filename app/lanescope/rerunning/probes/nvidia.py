@@ -109,7 +109,6 @@ class ProbedKernel(OpenCLKernel):
         self._plain, self._built = plain, built
 
     def load(self, stack: ExitStack) -> None:
-        """The log comes first, so that the launch follows a copy as one without probes does."""
         launch, size = self._launch, self._built.probed.counter_bytes
         if launch.probe is Probe.TIMING:  # The driver may choose groups of one work-item.
             groups = -(-prod(launch.global_size) // prod(launch.local_size))
