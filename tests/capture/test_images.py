@@ -51,7 +51,8 @@ def texel(placed, *coordinates):
 
 def assert_transfers_are_sound(trace):
     found = check_transfers(trace, "A")
-    assert not found.faults and len(found.checked) == found.total > 0
+    maps = (trace.commands.kind == CommandKind.MAP).sum()  # which are counted, and not checked
+    assert not found.faults and len(found.checked) == found.total - maps > 0
 
 
 @pytest.mark.parametrize("kind", KINDS)
