@@ -1,10 +1,14 @@
 """Findings that only one side has."""
 
+import numpy as np
 import pytest
 
 import lanescope
-from lanescope.trace.api_trace import CallKind, CommandKind
+from lanescope.compare.host_data import steady_host_data
+from lanescope.trace.api_trace import CallKind, ChangedSources, CommandKind
+from lanescope.trace.captures import Payload
 from lanescope.trace.errors import InputError
+from lanescope.trace.table import NONE
 from tests.diagnose.script import Script
 
 
@@ -64,3 +68,37 @@ def test_an_unordered_access_in_the_baseline_hides_no_other():
     differences = lanescope.diff(racing("blur"), racing("blur", "sum")).differences
     (new,) = [each for each in differences if each.kind == "findings" and each.matters]
     assert "after_sum" in new.message
+
+
+def test_a_run_that_fails_half_way_is_one_difference_with_its_cause():
+    def run(names, status):
+        script = Script()
+        queue = script.queue()
+        for at, name in enumerate(names):
+            script.kernel(queue, 2 * at + 1, 2 * at + 2, name=name)
+        if status:
+            script.call("clEnqueueNDRangeKernel", CallKind.ENQUEUE, status=-5)
+        return script.trace(details={"exit_status": status})
+
+    def failures(*b):
+        found = lanescope.diff(run("abcd", 0), run(*b)).differences
+        return {each.title: each.message for each in found if each.kind == "structure"}
+
+    early = failures("ab", 1)
+    assert "last 2 commands" in early["B ends before c"]
+    assert "OUT_OF_RESOURCES" in early["B ends before c"] and "missing" not in "".join(early)
+    for other in (failures("ab", 0), failures("ad", 1)):
+        assert "1 launch of c missing from B" in other
+
+
+@pytest.mark.parametrize(("noticed_by", "checked"), [(0, False), (1, True)])
+def test_a_source_may_be_filled_again_once_its_upload_is_awaited(noticed_by, checked):
+    script = Script()
+    queue = script.queue()
+    script.add(CommandKind.WRITE, queue, 1, 2, writes=[("a", 0, 4)])
+    waits = [script.call("clFinish", CallKind.FINISH, queue=queue) for _ in range(2)]
+    trace = script.trace(
+        host_data=[Payload(0, NONE, 0, 4, np.zeros(4, np.uint8))],
+        changed_sources=ChangedSources(command=[0], call=[waits[noticed_by]]),
+    )
+    assert bool(list(steady_host_data(trace))) == checked

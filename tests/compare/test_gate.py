@@ -115,8 +115,8 @@ def test_a_faulty_transfer_is_named(run, name):
 def test_a_sound_driver_passes_although_its_rounding_spreads(run):
     assert not gate(run(), run(FAULT="none")).matters
     rerun, simulated = gate(run(), run(True)), compare(run(), run(True))
-    assert not rerun.matters and "B's were run on A's driver" in rerun.coverage
-    assert not simulated.matters and "each side's were simulated" in simulated.coverage
+    assert not rerun.matters and "against A's driver" in rerun.coverage
+    assert not simulated.matters and "against the simulator" in simulated.coverage
     assert compare(run(), run(True), Options(exact=True)).first_difference.command_b == 2
 
 

@@ -186,3 +186,15 @@ def test_a_command_that_is_no_launch_leaves_no_folder(pipeline, tmp_path, capsys
     assert main(["reproducer", str(pipeline), "--command", "99", "-o", str(tmp_path / "a")]) == 2
     assert "it is not a kernel" in capsys.readouterr().err
     assert not (tmp_path / "a").exists()
+
+
+def test_it_prefers_the_device_that_it_names(pipeline, command_of, reproducer, tmp_path):
+    folder, vendors = reproducer(pipeline, command_of["count"]), tmp_path / "vendors"
+    vendors.mkdir()
+    for name in ("pocl", "oclgrind"):
+        (vendors / f"{name}.icd").write_text(find_driver(name).library)
+    for device in ((folder / "device-name.txt").read_text(), "Oclgrind Simulator"):
+        (folder / "device-name.txt").write_text(device)
+        words, environment = ["make", "-sC", folder], os.environ | {"OCL_ICD_VENDORS": str(vendors)}
+        done = subprocess.run(words, env=environment, capture_output=True, text=True, timeout=120)
+        assert f"On {device}\n" in done.stderr

@@ -37,6 +37,11 @@ class Memory:
         return np.zeros_like(self.stored) if self.defined is None else ~(self.defined | self.stored)
 
 
+def kept_launches(trace: Trace) -> set[int]:
+    """The commands that were captured or simulated."""
+    return {each.command for each in trace.captures} | {each.command for each in trace.dispatches}
+
+
 def captured(capture: Capture) -> list[Memory] | None:
     """One for each snapshot. None if what the dispatch wrote is not known."""
     kept = [

@@ -20,10 +20,11 @@ def steady_host_data(trace: Trace) -> Iterator[Payload]:
     commands, buffers = trace.commands, trace.buffers
     blocks = commands.has(CommandFlag.BLOCKING)
     has_other_writers = len(trace.threads) > 1 or CommandKind.HOST_EVENT in commands.kind
-    changed = set(trace.changed_sources.command.tolist())
     starts = np.where(buffers.on_host, buffers.host_address, buffers.address)
     shared = starts[starts != 0], buffers.size_bytes[starts != 0]
     seen, spans = _seen_to_end(trace), _host_spans(trace)
+    noticed = trace.changed_sources  # as a wait began. After the upload's own, the host is free.
+    changed = set(noticed.command[noticed.call <= seen[noticed.command]].tolist())
     kinds = (CommandKind.READ, CommandKind.MAP, CommandKind.OTHER)
     writers = np.flatnonzero(np.isin(commands.kind, kinds))
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from lanescope.compare.contents import kept_launches
 from lanescope.compare.model import Difference, Kind, Options
 from lanescope.compare.output_model import FirstDifference, Outputs
 from lanescope.compare.transfers import Transfers
@@ -60,7 +61,8 @@ def output_notes(outputs: Outputs, a: Trace, b: Trace, options: Options) -> Iter
     if not options.require_outputs:
         yield from _missed(outputs)
     if outputs.inexact:
-        yield records.WithinTolerance(outputs.inexact, options.has_tolerance, outputs.most_ulps)
+        most_ulps = 0 if outputs.bounded else outputs.most_ulps  # Those lie further apart.
+        yield records.WithinTolerance(outputs.inexact, options.has_tolerance, most_ulps)
     if outputs.bounded:
         yield outputs.bounded
     if outputs.rerun or outputs.simulated:
@@ -83,9 +85,8 @@ def transfer_notes(sides: Sequence[Transfers]) -> Iterator[Caveat]:
 
 def _never_captured(a: Trace) -> tuple[str, ...]:
     """The kernels with a launch that the user left out of the capture."""
-    held = {each.command for each in a.captures} | {each.command for each in a.dispatches}
     kernels = np.flatnonzero(a.commands.kind == CommandKind.KERNEL)
-    names = np.unique(a.commands.name[np.setdiff1d(kernels, list(held))])
+    names = np.unique(a.commands.name[np.setdiff1d(kernels, list(kept_launches(a)))])
     return tuple(map(a.name, names.tolist()))
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lanescope.compare.contents import kept_launches
 from lanescope.compare.describing import facts_of
 from lanescope.compare.explaining import ranked_causes, simulated_value, writer_of
 from lanescope.compare.kernel_errors import errors_in
@@ -52,7 +53,7 @@ def compare_outputs(
     progress: Progress,
     rerun: Rerunner | None = None,
 ) -> Outputs:
-    held = _held(a) | {int(alignment.in_a[command]) for command in _held(b)}
+    held = kept_launches(a) | {int(alignment.in_a[command]) for command in kept_launches(b)}
     matched = (command for command in held if command != NONE and alignment.in_b[command] != NONE)
     commands = sorted(matched, key=a.steps.turn.__getitem__)
     search, compared = _Search(a, b, options, rerun), set()
@@ -75,10 +76,6 @@ def compare_outputs(
                 found.failed.setdefault((kernel, whys[0]), []).append((command, match))
     found.missed = {kernel: why for kernel, why in found.missed.items() if kernel not in compared}
     return found
-
-
-def _held(trace: Trace) -> set[int]:
-    return {each.command for each in trace.captures} | {each.command for each in trace.dispatches}
 
 
 class _Search:
@@ -212,7 +209,7 @@ class _Search:
         if not self.b.trace.has_program_times and len(self.a.trace.frames):  # for the host's line
             first.launch = facts_of(self.a.trace, pair.a, "A")
         mask = launch.racy.get(buffers[0].argument)
-        if mask is not None and mask[index * buffers[0].a.itemsize]:
+        if not launch.lanes and mask is not None and mask[index * buffers[0].a.itemsize]:
             first.caveats.append(ConcurrentWriter())
         if launch.why_no_lanes:
             first.caveats.append(launch.why_no_lanes)

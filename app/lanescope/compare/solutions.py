@@ -22,6 +22,7 @@ from lanescope.trace.table import NONE
 
 # Another solution may add in another order, and use quicker functions.
 _FREEDOM = "-cl-fast-relaxed-math"
+_TRIED_FIRST = 16  # bytes
 
 
 class Solution:
@@ -44,14 +45,13 @@ class Solution:
         return None
 
     def agreeing(self, attempt: Trace) -> set[str]:
-        """The buffers that have one size and the same bytes written in both, and are not wrong."""
+        """The buffers that differ by their tolerance at most, and have the same bytes written."""
         theirs = _uses(attempt)
         return {
             each.name
             for each in self._outputs
             if each.name in theirs
-            and each.is_written_as(use := theirs[each.name][-1])
-            and not each.judge(use, self._tolerance_of(each.name))
+            and each.agrees(_memory(theirs[each.name][-1]), self._tolerance_of(each.name))
         }
 
 
@@ -78,24 +78,38 @@ def _written(memory: Memory) -> Bools:
     return ~memory.unwritten
 
 
-def _changes(use: _Use) -> bool:
-    stored = _memory(use).stored
-    return stored is not None and bool(stored.any())
+def _last_change(uses: list[_Use]) -> tuple[_Use, Memory]:
+    """The last use that stores anything; or else the first, which finds what the host gave."""
+    for use in reversed(uses):
+        memory = _memory(use)
+        if memory.stored is not None and memory.stored.any():
+            break
+    return use, memory
 
 
 class _Output:
     def __init__(self, name: str, uses: list[_Use]) -> None:
         self.name, self._first = name, uses[0]
-        self._use = next(filter(_changes, reversed(uses)), uses[-1])
-        self._ours = _memory(self._use)
+        self._use, self._ours = _last_change(uses)
 
     @cached_property
     def _reference(self) -> Reference:
         dispatch = self._use[0]
         return Reference(read_module(dispatch.module, dispatch.module_name), dispatch, _FREEDOM)
 
-    def is_written_as(self, use: _Use) -> bool:
-        return np.array_equal(_written(self._ours), _written(_memory(use)))
+    def agrees(self, theirs: Memory, tolerance: Tolerance) -> bool:
+        """A few bytes are tried first, since one wrong value settles it and bounds are slow."""
+        ours, written = self._ours.after, _written(self._ours)
+        if not np.array_equal(written, _written(theirs)):
+            return False
+        places = np.flatnonzero(written & (ours != theirs.after))
+        for tried in (places[:: len(places) // _TRIED_FIRST + 1], places) if len(places) else ():
+            counted, reference = np.zeros_like(written), self._reference
+            counted[tried], reference.bounded = True, Bounded()
+            compared = reference.compare(self._use[1], ours, theirs.after, counted, tolerance)
+            if compared.differs.any() or reference.bounded.unbounded:
+                return False
+        return True
 
     def judge(self, use: _Use | None, tolerance: Tolerance) -> WrongOutput | NotComparable | None:
         (dispatch, row), ours = self._use, self._ours.after

@@ -39,7 +39,10 @@ def structure_differences(
     if not (len(a.commands) or len(b.commands)):
         yield Difference(Kind.STRUCTURE, records.NothingToCompare(), True)
     yield from _children(a, b)
-    yield from _unmatched(a, keys_a, keys_b, pairs.only_a, "A")
+    if early := _early_end(a, b, pairs):
+        yield early
+    else:
+        yield from _unmatched(a, keys_a, keys_b, pairs.only_a, "A")
     yield from _unmatched(b, keys_b, keys_a, pairs.only_b, "B")
     yield from _geometry(a, b, keys_a, pairs, any_size)
     yield from _outcomes(a, b, pairs)
@@ -67,6 +70,17 @@ def _children(a: Trace, b: Trace) -> Iterator[Difference]:
     if sides := tuple(side for side, names in (("A", in_a), ("B", in_b)) if names):
         evidence = records.ChildCutShort(sides, str(in_b or in_a))
         yield Difference(Kind.STRUCTURE, evidence, "" in (in_a, in_b))
+
+
+def _early_end(a: Trace, b: Trace, pairs: Alignment) -> Difference | None:
+    """A program that fails half way has one difference, and not one for each thing left undone."""
+    missing, refused = pairs.only_a, failed_work(b)
+    only_b_failed = a.details.get("exit_status") == 0 and b.details.get("exit_status")
+    if not (only_b_failed and len(missing) and missing.min() > pairs.a.max(initial=NONE)):
+        return None
+    first, last_refusal = int(missing.min()), failed_call(b, refused[-1]) if len(refused) else None
+    evidence = records.EndsEarly(len(missing), first, operation_of(a, first), last_refusal)
+    return Difference(Kind.STRUCTURE, evidence, True, missing)
 
 
 def _unmatched(trace: Trace, own: Keys, other: Keys, rows: Ints, side: str) -> Iterator[Difference]:

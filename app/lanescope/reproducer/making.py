@@ -90,6 +90,8 @@ def _make(
     if allowed and len(made.not_compared) == len(allowed):
         raise InputError("the tolerances leave out all of its memory, so it could never fail")
     files = host_files(launch, made.api, allowed)
+    if made.api == OPENCL:
+        files["device-name.txt"] = (made.device or recorded_on.name).encode()
     _add_expectations(files, trace, capture, launch, allowed)
     files["README.txt"] = readme(trace, command, launch, made, allowed).encode()
     return made, files

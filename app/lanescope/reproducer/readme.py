@@ -13,7 +13,10 @@ from lanescope.trace.model import Trace
 from lanescope.wording.units import counted
 
 _CHOOSING = {
-    OPENCL: "OCL_ICD_VENDORS=LIBRARY chooses a driver, and PLATFORM=N one of several platforms.",
+    OPENCL: (
+        "It takes the device in device-name.txt, or else the first. OCL_ICD_VENDORS=LIBRARY\n"
+        "chooses a driver, and PLATFORM=N one of several platforms."
+    ),
     LEVEL_ZERO: "ZE_ENABLE_ALT_DRIVERS=LIBRARY chooses a driver.",
 }
 _USE = """

@@ -60,6 +60,12 @@ _TEMPLATES: Templates = {
     ),
 }
 register_templates(_TEMPLATES)
+_MOST_ULPS_TOLD = 1 << 23  # more come from values near zero, and say nothing
+
+
+def by_ulps(most: int) -> str:
+    """To follow 'differ'."""
+    return f" by at most {counted(most, 'ULP')}" if 0 < most < _MOST_ULPS_TOLD else ""
 
 
 @words.register
@@ -80,8 +86,7 @@ def _stopped_early(record: verdicts.StoppedEarly, dialect: Dialect) -> Words:
 def _floats_close(record: verdicts.FloatsClose, dialect: Dialect) -> Words:
     parts = []
     if floats := record.count - record.integers:
-        apart = counted(record.max_ulps, "ULP")
-        parts.append(f"{counted(floats, 'float differs', 'floats differ')} by at most {apart}")
+        parts.append(counted(floats, "float differs", "floats differ") + by_ulps(record.max_ulps))
     if record.integers:
         integers = counted(record.integers, "integer differs", "integers differ")
         parts.append(f"{integers} through the rounding of floats")

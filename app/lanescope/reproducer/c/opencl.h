@@ -19,16 +19,29 @@ static struct {
     size_t lead, size;
 } memories[MEMORIES + 1];
 
-/* The first device of the platform that $PLATFORM numbers. */
+/* The device that device-name.txt names, or else the first. $PLATFORM looks at only one. */
 static inline void open_device(void) {
-    cl_platform_id platforms[16] = {0};
-    cl_uint count, chosen = getenv("PLATFORM") ? (cl_uint)atoi(getenv("PLATFORM")) : 0;
-    CHECK(clGetPlatformIDs(16, platforms, &count));
-    check(chosen < count && chosen < 16 ? 0 : CL_INVALID_PLATFORM, "Choosing $PLATFORM");
-    CHECK(clGetDeviceIDs(platforms[chosen], CL_DEVICE_TYPE_ALL, 1, &device, NULL));
-    char name[256];
-    CHECK(clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name, name, NULL));
-    fprintf(stderr, "On %s\n", name);
+    enum { MOST = 16 };
+    cl_platform_id platforms[MOST];
+    cl_device_id devices[MOST];
+    cl_uint count, device_count;
+    const char *wanted = read_file("device-name.txt").data, *only = getenv("PLATFORM");
+    char name[256], chosen[256] = "";
+    CHECK(clGetPlatformIDs(MOST, platforms, &count));
+    for (cl_uint p = 0; p < count && p < MOST; p++) {
+        if ((only && p != (cl_uint)atoi(only)) ||
+            clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, MOST, devices, &device_count))
+            continue;
+        for (cl_uint d = 0; d < device_count && d < MOST; d++) {
+            CHECK(clGetDeviceInfo(devices[d], CL_DEVICE_NAME, sizeof name, name, NULL));
+            if (!device || (strcmp(chosen, wanted) && !strcmp(name, wanted))) {
+                device = devices[d];
+                strcpy(chosen, name);
+            }
+        }
+    }
+    check(device ? 0 : CL_DEVICE_NOT_FOUND, "Choosing a device");
+    fprintf(stderr, "On %s\n", chosen);
     CREATE(context, clCreateContext(NULL, 1, &device, NULL, NULL, &status));
     CREATE(queue, clCreateCommandQueue(context, device, 0, &status));
 }

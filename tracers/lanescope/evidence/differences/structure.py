@@ -33,6 +33,15 @@ class Unmatched(Evidence, frozen=True, tag="unmatched"):
     first_command: int
 
 
+class EndsEarly(Evidence, frozen=True, tag="ends-early"):
+    """B failed, and lacks only the commands that A had yet to submit."""
+
+    count: int
+    first_command: int  # of A
+    operation: Operation
+    refused: "FailedCall | None"  # the last work that B's driver refused
+
+
 class MoreUnmatched(Evidence, frozen=True, tag="more-unmatched"):
     """All those whose operations are too many to list."""
 

@@ -130,7 +130,7 @@ def _note_differences(
     verdict.element = first.first_byte // np.dtype(memory.dtype).itemsize
     name = scalar_in(memory, first.first_byte).name
     if wrong:
-        verdict.caveats += filter(None, [first.third_voice])
+        verdict.caveats[:0] = filter(None, [first.third_voice])
         return verdicts.ValuesDiffer(count, name, first.ours, first.theirs)
     integers = sum(each.integers for each in found)
     return verdicts.FloatsClose(count, verdict.max_ulps, min(ulps, MOST_ULPS), name, integers)

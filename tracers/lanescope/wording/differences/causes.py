@@ -33,7 +33,7 @@ def _errors(sites: Iterable[records.ErrorSite], dialect: Dialect) -> str:
 def _input_differs(cause: records.InputDiffers, dialect: Dialect) -> Words:
     return Words(
         f"Its input {cause.input} already differs, so the cause lies earlier: in the host's data, "
-        "or in a kernel that was not captured."
+        "a transfer that was not checked, or a kernel that was not captured."
     )
 
 

@@ -8,8 +8,7 @@ from lanescope.wording.hosts import format_host
 from lanescope.wording.phrases import capitalised, dimensions, first_of, sentence, shortened
 from lanescope.wording.renderer import Words, words
 from lanescope.wording.units import counted
-
-_MOST_ULPS_TOLD = 1 << 23  # more come from values near zero, and say nothing
+from lanescope.wording.verdicts import by_ulps
 
 
 @words.register
@@ -136,9 +135,7 @@ def _outputs_compared(note: records.OutputsCompared, dialect: Dialect) -> Words:
 @words.register
 def _within_tolerance(note: records.WithinTolerance, dialect: Dialect) -> Words:
     limit = "the tolerance that was given" if note.tolerance_given else "what OpenCL allows"
-    is_telling = 0 < note.most_ulps < _MOST_ULPS_TOLD
-    by = f", by at most {counted(note.most_ulps, 'ULP')}" if is_telling else ""
-    return Words(f"In {note.dispatches:,}, values differ within {limit}{by}.")
+    return Words(f"In {note.dispatches:,}, values differ within {limit}{by_ulps(note.most_ulps)}.")
 
 
 @words.register
@@ -163,9 +160,11 @@ def _not_captured(note: records.NotCaptured, dialect: Dialect) -> Words:
 
 @words.register
 def _judged_alone(note: records.JudgedAlone, dialect: Dialect) -> Words:
-    ways = {"B's were run on A's driver": note.rerun, "each side's were simulated": note.simulated}
-    told = " and ".join(f"for {count:,}, {way}" for way, count in ways.items() if count)
-    return Words(f"Earlier differences reached the inputs of some launches: {told}.")
+    ways = {"A's driver": note.rerun, "the simulator": note.simulated}
+    told = " and ".join(f"{count:,} against {way}" for way, count in ways.items() if count)
+    return Words(
+        f"Launches whose inputs had already drifted apart were each judged on their own: {told}."
+    )
 
 
 @words.register

@@ -38,6 +38,17 @@ def _unmatched(found: records.Unmatched, dialect: Dialect) -> Words:
 
 
 @words.register
+def _ends_early(found: records.EndsEarly, dialect: Dialect) -> Words:
+    message = (
+        f"B never submits the last {counted(found.count, 'command')} of A, from "
+        f"{found.operation.name} (command {found.first_command}) on."
+    )
+    if found.refused:
+        message += f" In B, {format_failed_call(found.refused)}."
+    return Words(message, f"B ends before {found.operation.name}")
+
+
+@words.register
 def _more_unmatched(found: records.MoreUnmatched, dialect: Dialect) -> Words:
     more = counted(found.count, "more command")
     return Words(f"{found.side} has {more} with no match.", f"{more} {_UNMATCHED[found.side]}")
