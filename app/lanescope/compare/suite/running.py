@@ -19,7 +19,6 @@ from lanescope.rerunning.opening import open_captured
 from lanescope.rerunning.reruns import RerunOptions, rerun_trace
 from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.errors import InputError
-from lanescope.wording import render
 
 
 @dataclass
@@ -101,7 +100,8 @@ class Suite:
         outcomes = tuple(Counter(each.outcome for each in launches).items())
         launched = int((trace.commands.kind == CommandKind.KERNEL).sum())
         transfers = int(trace.commands.transfers().sum())
-        return failures, render(LaunchesRerun(launched, outcomes, transfers)).message
+        rerun = Difference(Kind.OUTPUT, LaunchesRerun(launched, outcomes, transfers), False)
+        return failures, rerun.message
 
 
 def _failure(evidence: Evidence) -> Difference:
