@@ -28,7 +28,8 @@ from tests.support import SAMPLES
 # The listing keeps SPIR-V's own names, such as Workgroup.
 OPENCL = re.compile(
     r"(?i)work.item|work.group|sub.?group|compute unit|(?<!-)\b(local|private) (memory|array)|"
-    r"(?<!-)\bgroups?\b|\bunits?\b|NDRange|get_\w+_(id|size)|CLK_|barrier\(|global id|\.coerce|_Z\d"
+    r"(?<!-)\bgroups?\b|\bunits?\b|\d items|NDRange|"
+    r"get_\w+_(id|size)|CLK_|barrier\(|global id|\.coerce|_Z\d"
 )
 FAULTY = """
 __global__ void faulty(int *out) {

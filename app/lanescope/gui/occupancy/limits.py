@@ -80,7 +80,7 @@ class Limits(QWidget):
         registers = counted(needs.registers, "register")
         if dispatch.registers_estimated and needs.registers == dispatch.registers:
             registers += " (estimated)"
-        items, local = counted(needs.items, "item"), size(needs.local_bytes)
+        items, local = counted(needs.items, "work-item"), size(needs.local_bytes)
         uses = f"{items}, {registers} and {local} of local memory"
         result = _outcome(occupancy(device_of(dispatch), *needs))
         if self.tried:
