@@ -68,7 +68,7 @@ PICTURES: list[tuple[Callable[[MainWindow], None], str, tuple[int, int]]] = [
     (lanes, "dark", (1600, 1000)),
     (finding, "dark", (1600, 800)),
     (replay, "dark", (1600, 1000)),
-    (compare, "dark", (1440, 900)),
+    (compare, "dark", (1440, 810)),
     (lesson, "light", (1280, 720)),
 ]
 

@@ -186,3 +186,8 @@ def test_finding_values_can_be_cancelled_and_begun_again(window, monkeypatch):
     assert not found
     variables = values_at(dispatch, dispatch.step_count, 0).variables
     assert {each.name: each.value for each in variables}["n"] == 9000
+
+
+def test_opencls_keywords_are_plain_names_in_cuda():
+    assert Coloured(["local"], "k.cl").pieces(0) == [("local", Role.KEYWORD)]
+    assert Coloured(["local"], "k.cu").pieces(0) == [("local", Role.PLAIN)]

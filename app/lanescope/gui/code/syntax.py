@@ -90,7 +90,7 @@ class Coloured:
         tokens = list(self._lexer.get_tokens("\n".join(self.lines[first:end]) + "\n"))
         found: list[list[Piece]] = [[]]
         for (kind, text), (_, following) in zip(tokens, [*tokens[1:], (Text, "")], strict=True):
-            role = _role(kind, text, following)
+            role = _role(kind, text, following, is_opencl=type(self._lexer) is CLexer)
             for number, part in enumerate(text.split("\n")):
                 if number:
                     found.append([])
@@ -102,9 +102,9 @@ class Coloured:
         self._pieces |= zip(range(first, end), found, strict=False)
 
 
-def _role(kind: Any, text: str, following: str) -> Role:
+def _role(kind: Any, text: str, following: str, *, is_opencl: bool) -> Role:
     if kind in (Name, Name.Function):
-        if text.removeprefix("__") in _OPENCL_WORDS:
+        if is_opencl and text.removeprefix("__") in _OPENCL_WORDS:
             return Role.KEYWORD
         if text.rstrip("0123456789") in _OPENCL_TYPES:
             return Role.TYPE

@@ -21,6 +21,7 @@ from lanescope.gui.documents.opener import Opener
 from lanescope.gui.documents.saver import Saver
 from lanescope.gui.panel import Panel
 from lanescope.gui.pictures import write_bytes
+from lanescope.gui.theme import theme
 from lanescope.gui.timeline.tracks import Chart
 from lanescope.gui.view import View
 from lanescope.gui.widgets import column, frame
@@ -31,6 +32,7 @@ from lanescope.trace.progress import Progress, part_of
 from lanescope.trace.table import NONE
 
 Source = Path | NamedTrace
+_SLIM_PX = 320  # holds both timelines, with their headings and a queue or two each
 
 
 def _opened(source: Source, progress: Progress) -> NamedTrace:
@@ -148,8 +150,9 @@ class ComparePage(QSplitter):
         self.compared.show(comparison, charts, tolerances)
         self._tables.raise_view("Elements" if comparison.first_difference else "Timings")
         # Where outputs differ, the times are beside the point.
-        share = 4400 if comparison.first_difference else 6600
-        self._rows.setSizes([share, 10_000 - share])
+        height = self.window().height()
+        above = theme().px(_SLIM_PX) if comparison.first_difference else height * 2 // 3
+        self._rows.setSizes([above, height - above])
         self._context.succeeded.emit()
         self.ready.emit()
         self.timelines.canvases[0].setFocus()
