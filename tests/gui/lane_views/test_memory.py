@@ -1,14 +1,18 @@
 import numpy as np
 from PySide6.QtCore import QPoint
 
+from lanescope.gui.lane_common.elements import chosen_layout
 from lanescope.gui.lane_common.states import Activity, state_tiles
 from lanescope.gui.memory import colouring
 from lanescope.gui.memory.traffic_caption import captions
 from lanescope.gui.theme import theme
+from lanescope.replay.address import Region
 from lanescope.replay.contents import Status
+from lanescope.replay.cursor import Cursor
 from lanescope.replay.lanes import LaneState, lane_state
 from lanescope.replay.memory import memory_at
 from lanescope.replay.regions import find_element, find_layout
+from lanescope.trace.file import load_trace
 from lanescope.trace.lanes import CodeKind
 from lanescope.trace.table import NONE
 from tests.gui.driving import click, opened, press, turn_wheel
@@ -26,6 +30,7 @@ from tests.gui.lane_views.looking import (
     view,
 )
 from tests.replay.kernels import run, zeros
+from tests.sturdy.damage_v2 import V2
 from tests.support import SAMPLES
 
 STRIDED = """kernel void strided(global int *a, global int *b) {
@@ -310,3 +315,13 @@ def test_the_lanes_lines_end_in_a_close_up_above_every_array(window):
     )
     click(window, canvas, middle(cells[3]))
     assert window.workspace.views["writes"].title.text() == "a[24] = 24"
+
+
+def test_a_recorded_buffer_has_the_name_that_the_kernel_in_sight_gives_it():
+    trace = load_trace(V2 / "replayed.lanescope")
+    trace.buffers = trace.buffers.replace(name=np.full(len(trace.buffers), len(trace.names)))
+    trace.names.append("another kernel's")
+    cursor, dispatch = Cursor(trace), trace.dispatches[0]
+    cursor.move(step=trace.steps.last(dispatch.command))
+    given = next(each for each in dispatch.allocations if each.buffer >= 0)
+    assert chosen_layout(cursor, Region(given.buffer)).name == given.name
