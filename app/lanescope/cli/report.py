@@ -7,8 +7,9 @@ from lanescope.cli.reporting import Report, add_baseline_arguments, use_baseline
 from lanescope.cli.terminal import opened, print_json, progress_bar, say
 from lanescope.diagnose.finding import Severity
 from lanescope.diagnose.findings import all_findings, unchecked
+from lanescope.diagnose.profile import profile
 from lanescope.diagnose.steady import steady_state
-from lanescope.diagnose.triage import within
+from lanescope.diagnose.triage import slight_launches, within
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 
@@ -58,8 +59,10 @@ def run(args: argparse.Namespace) -> int:
         if steady is None:
             raise InputError("there is no steady state: no commands come round three times")
         time_range = steady.time_range
+    is_brief = trace.dispatches and not (args.json or args.all or args.kernel or time_range)
+    folded = slight_launches(trace, profile(trace, None).busy_ns) if is_brief else ()
     with progress_bar("Diagnosing") as progress:
-        findings = all_findings(trace, progress)
+        findings = all_findings(trace, progress, unmodelled=folded)
     if time_range:
         findings = within(trace, findings, time_range)
     use_baselines(args, findings)

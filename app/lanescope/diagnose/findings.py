@@ -1,5 +1,7 @@
 """All of a trace's findings. Each level's rules are imported only for a trace that has it."""
 
+from collections.abc import Container
+
 import numpy as np
 
 from lanescope.diagnose.finding import SERIALISATION_KINDS, Finding, Severity, in_order
@@ -15,8 +17,13 @@ from lanescope.trace.table import NONE
 from lanescope.wording import render
 
 
-def all_findings(trace: Trace, progress: Progress = ignore_progress) -> list[Finding]:
-    """Errors first, then the largest saving. Safe to call off the window's thread."""
+def all_findings(
+    trace: Trace, progress: Progress = ignore_progress, unmodelled: Container[int] = ()
+) -> list[Finding]:
+    """Errors first, then the largest saving. Safe to call off the window's thread.
+
+    Waste in the `unmodelled` launches gets no saving, which spares decoding their kernels.
+    """
     levels = trace.has_program_times + bool(trace.dispatches)
     found: list[Finding] = []
     if trace.has_program_times:
@@ -26,7 +33,7 @@ def all_findings(trace: Trace, progress: Progress = ignore_progress) -> list[Fin
     if trace.dispatches:
         from lanescope.diagnose.kernel.findings import kernel_findings
 
-        found += kernel_findings(trace, part_of(progress, levels - 1, levels))
+        found += kernel_findings(trace, part_of(progress, levels - 1, levels), unmodelled)
     is_guessed = any(each.is_of(LaunchGuessed) for each in trace.problems)
     for finding in found:
         _locate(trace, finding)

@@ -58,6 +58,17 @@ def triage(trace: Trace, findings: Iterable[Finding], whole_ns: int) -> Triage:
     return found
 
 
+def slight_launches(trace: Trace, whole_ns: int) -> set[int]:
+    """Those of kernels that take so little time in all that `triage` folds their waste, whatever
+    it would save."""
+    if not trace.has_measured_times:
+        return set()
+    times, timed = _Times(trace), trace.commands.timed()
+    commands = [each.command for each in trace.dispatches if timed[each.command]]
+    most_ns = thresholds.SLIGHT_SHARE * whole_ns
+    return {each for each in commands if 0 < times.of_kernel_ns(each) < most_ns}
+
+
 def within(trace: Trace, findings: Iterable[Finding], time_range: TimeRange) -> list[Finding]:
     """Those that have a command or a call in a range of time, or have neither."""
     low_ns, high_ns = time_range
@@ -97,9 +108,12 @@ class _Times:
         self._lasted_ns: Ints = np.where(ran, commands.end_ns - commands.start_ns, 0)
         self._by_name_ns = np.bincount(self._names, self._lasted_ns)
 
+    def of_kernel_ns(self, command: int) -> int:
+        return int(self._by_name_ns[self._names[command]])
+
     def at_stake_ns(self, finding: Finding) -> int:
         if finding.saving_ns or finding.saves_nothing:
             return finding.saving_ns or 0
         if finding.kernel and len(finding.commands):  # The other launches run the same code.
-            return int(self._by_name_ns[self._names[finding.commands[0]]])
+            return self.of_kernel_ns(finding.commands[0])
         return int(self._lasted_ns[finding.commands].sum())

@@ -1,6 +1,6 @@
 """Applies the kernel rules to every dispatch, and reports each source line once."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Container, Hashable, Iterable
 from dataclasses import replace
 
 from lanescope.diagnose.finding import Finding, Severity
@@ -42,7 +42,9 @@ RULES = (
 )
 
 
-def kernel_findings(trace: Trace, progress: Progress = ignore_progress) -> list[Finding]:
+def kernel_findings(
+    trace: Trace, progress: Progress = ignore_progress, unmodelled: Container[int] = ()
+) -> list[Finding]:
     found: list[Finding] = []
     known: dict[Hashable, list[Finding]] = {}  # the findings that rest on no value
     for done, dispatch in enumerate(trace.dispatches):
@@ -58,7 +60,7 @@ def kernel_findings(trace: Trace, progress: Progress = ignore_progress) -> list[
         found += (own := [each for rule in RULES for each in rule(context)])
         if not (dispatch.summary or dispatch.barriers.has_partial or unordered_accesses(context)):
             known[launch] = own
-    return _once_for_each_line(trace, _with_doubts(trace, found))
+    return _once_for_each_line(trace, _with_doubts(trace, found), unmodelled)
 
 
 def dispatch_errors(trace: Trace, dispatch: Dispatch) -> list[Finding]:
@@ -88,7 +90,9 @@ def _with_doubts(trace: Trace, findings: list[Finding]) -> list[Finding]:
     return findings
 
 
-def _once_for_each_line(trace: Trace, findings: Iterable[Finding]) -> list[Finding]:
+def _once_for_each_line(
+    trace: Trace, findings: Iterable[Finding], unmodelled: Container[int]
+) -> list[Finding]:
     """What recurs in several dispatches of a kernel is one finding, with the first's evidence."""
     alike: dict[Hashable, list[Finding]] = {}
     for found in findings:
@@ -100,12 +104,14 @@ def _once_for_each_line(trace: Trace, findings: Iterable[Finding]) -> list[Findi
         )
         key = found.kind, found.severity, found.confidence, where, allocation_of(found)
         alike.setdefault(key, []).append(found)
-    return [_merged(trace, each) for each in alike.values()]
+    return [_merged(trace, each, unmodelled) for each in alike.values()]
 
 
-def _merged(trace: Trace, alike: list[Finding]) -> Finding:
+def _merged(trace: Trace, alike: list[Finding], unmodelled: Container[int]) -> Finding:
     first = alike[0]
-    if first.severity != Severity.ERROR:
+    if first.severity != Severity.ERROR and any(
+        each.commands[0] not in unmodelled for each in alike
+    ):
         from lanescope.diagnose.kernel.savings import saving_of
 
         if saving := saving_of(trace, alike):
