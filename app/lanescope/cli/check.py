@@ -26,7 +26,7 @@ EXAMPLES = """\
 lanescope check -- ./program --its-own-options
 lanescope check -o checked.lanescope --occurrence 1 -- python script.py
 lanescope check --baseline accepted.txt --json -- ./program
-lanescope check --rtol 1e-4 --ignore 'noise:out' -- ./program
+lanescope check --ignore 'noise:out' --ignore-unbounded mandelbrot -- ./program
 
 The status is 1 for an error, a kernel that differs from its device, a kernel that was not checked,
 or a program that failed."""

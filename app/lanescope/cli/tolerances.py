@@ -27,6 +27,13 @@ def add_tolerance_arguments(parser: argparse.ArgumentParser) -> None:
         help="leave out KERNEL or KERNEL:PARAMETER; may be repeated",
     )
     add(
+        "--ignore-unbounded",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="of those, leave out only the values whose rounding no bound can judge",
+    )
+    add(
         "--any-order",
         action="append",
         default=[],
@@ -54,5 +61,6 @@ def tolerance_of(args: argparse.Namespace) -> Tolerance:
 
 
 def rules_of(args: argparse.Namespace) -> tuple[Rule, ...]:
-    unordered = (Rule(f"*:{glob}", Tolerance(any_order=True)) for glob in args.any_order)
-    return *rules_from(args.ignore, args.tolerances), *unordered
+    added = [(f"*:{glob}", Tolerance(any_order=True)) for glob in args.any_order]
+    added += [(glob, Tolerance(ignore_unbounded=True)) for glob in args.ignore_unbounded]
+    return *rules_from(args.ignore, args.tolerances), *(Rule(*n, is_added=True) for n in added)

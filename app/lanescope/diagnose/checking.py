@@ -117,11 +117,17 @@ def outcome(trace: Trace, findings: Sequence[Finding], *, some_left_out: bool) -
         left_out=max(covered.not_captured - missed, 0),
         unbounded=sum(verdict.is_open for _, verdict in verdict_of if verdict),
         partly_compared=with_caveat(verdicts.WrittenMeanwhile),
-        ignored=with_caveat(verdicts.IgnoredBuffer),
+        ignored=sum(any(map(_is_ignoring, each.caveats)) for _, each in verdict_of if each),
         unchecked_transfers=int(trace.commands.transfers().sum()),
         accepted=len(accepted),
         exit_status=trace.details.get("exit_status") or 0,
         gaps=tuple(e.evidence for e in trace.problems if isinstance(e.evidence, problems.Gap)),
+    )
+
+
+def _is_ignoring(caveat: SavedCaveat) -> bool:
+    return isinstance(caveat, verdicts.IgnoredBuffer) or (
+        isinstance(caveat, verdicts.Bounded) and caveat.ignored > 0
     )
 
 

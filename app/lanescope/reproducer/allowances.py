@@ -11,7 +11,7 @@ from lanescope.sim.captured.concurrent_writers import concurrent_writers_of
 from lanescope.sim.comparer.byte_kinds import Kind, written_bytes
 from lanescope.sim.comparer.reference import Leeway, Reference
 from lanescope.sim.comparer.tolerances import Tolerance
-from lanescope.sim.comparer.values import allowed_errors
+from lanescope.sim.comparer.values import allowed_errors, mark
 from lanescope.trace.arrays import Bytes
 from lanescope.trace.captures import Capture
 from lanescope.trace.images import Image
@@ -30,6 +30,7 @@ class Allowance(NamedTuple):
     tolerance: Bytes  # at each number's place, one of its type
     image: Image | None = None
     why_not_compared: str = ""  # a clause
+    ignored: int = 0  # values that no bound can judge, and that the user left out
 
     @property
     def unbounded(self) -> int:
@@ -63,15 +64,20 @@ def allowances(
         kinds, tolerance = reference.kinds(row).copy(), np.zeros_like(expected)
         written = written_bytes(dispatch, row)
         kinds[np.arange(len(kinds)) + kinds > len(kinds)] = Kind.EXACT  # a float that is cut off
+        left_out = writers.surely_written(capture.command, snapshot) & ~written
+        ignored = 0
         for each in reference.leeway(row, buffers[index].data, expected, given):
             _allow(each, expected, given, kinds, tolerance)
+            if given.ignore_unbounded:
+                mark(left_out, each.numbers.starts[each.unbounded], each.numbers.size, True)
+                ignored += int(each.unbounded.sum())
         exact = kinds != Kind.PADDING if given.exact else reference.bits_among(row, written)
         kinds[exact] = Kind.EXACT
-        kinds[writers.surely_written(capture.command, snapshot) & ~written] = Kind.PADDING
+        kinds[left_out] = Kind.PADDING
         if why_not := _why_not_compared(given):
             kinds[:] = Kind.PADDING
         size = np.dtype(memory.dtype).itemsize
-        found.append(Allowance(memory.name, size, kinds, tolerance, memory.image, why_not))
+        found.append(Allowance(memory.name, size, kinds, tolerance, memory.image, why_not, ignored))
     return found
 
 

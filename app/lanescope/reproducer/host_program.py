@@ -183,4 +183,6 @@ def _comparing(launch: Launch, allowed: Sequence[Allowance], made: Files) -> Ite
             yield f"leave_out({row});"
         elif len(memory.data):
             yield f"wrong += compare({row}, download({row}), {size:d});"
+        if allowance.ignored:
+            yield "left_out++;"
     yield "return conclude(wrong);"

@@ -23,6 +23,7 @@ from lanescope.trace.captures import Capture
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.progress import Progress, ignore_progress
+from lanescope.wording.units import counted
 
 
 @dataclass
@@ -89,6 +90,11 @@ def _make(
     made.unbounded = sum(each.unbounded for each in allowed)
     if allowed and len(made.not_compared) == len(allowed):
         raise InputError("the tolerances leave out all of its memory, so it could never fail")
+    made.not_compared += tuple(
+        (f"{counted(each.ignored, 'value')} of {each.name}", "no bound can judge them")
+        for each in allowed
+        if each.ignored
+    )
     files = host_files(launch, made.api, allowed)
     if made.api == OPENCL:
         files["device-name.txt"] = (made.device or recorded_on.name).encode()

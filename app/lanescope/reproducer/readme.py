@@ -56,7 +56,7 @@ class Reproducer:
         if self.unbounded:
             yield (
                 f"It has no bound on the rounding errors of {counted(self.unbounded, 'value')}, "
-                "and says NOT COMPARED if they differ. --rtol or --atol sets a limit for floats."
+                "and says NOT COMPARED if they differ. --ignore-unbounded KERNEL leaves them out."
             )
         if self.lacks_variables:
             yield "Its program-scope variables start from their initialisers, not as they were."

@@ -13,7 +13,7 @@ from lanescope.sim import tiers
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.comparer import reference
 from lanescope.sim.comparer.bounded_runs import BoundedRuns
-from lanescope.sim.comparer.tolerances import Tolerance
+from lanescope.sim.comparer.tolerances import Rule, Tolerance
 from lanescope.sim.comparer.values import compare_values
 from lanescope.sim.operations.accuracy import ROUGH_ULPS
 from lanescope.trace.chunks import set_stored
@@ -79,7 +79,7 @@ def recorded(tmp_path_factory):
     return path
 
 
-def replayed(recorded, kernel, change=None, dtype="f4"):
+def replayed(recorded, kernel, change=None, dtype="f4", rules=()):
     trace = load_trace(recorded)
     [capture] = [each for each in trace.captures if trace.command_name(each.command) == kernel]
     if change:
@@ -87,7 +87,7 @@ def replayed(recorded, kernel, change=None, dtype="f4"):
         after = np.array(snapshot.after)
         change(after.view(dtype))
         set_stored(snapshot, after=after)
-    return replay(trace, ReplayOptions([capture.command]))
+    return replay(trace, ReplayOptions([capture.command], rules=rules))
 
 
 def verdict(*given, **more):
@@ -133,6 +133,16 @@ def test_nor_does_what_such_a_float_decides(recorded, kernel, dtype, value):
     assert verdict(recorded, kernel).outcome in ("identical", "within tolerance")
     found = verdict(recorded, kernel, lambda values: values.put(7, value), dtype)
     assert (found.outcome, found.caveats[-1].unbounded) == ("not compared", 1)
+
+
+def test_ignoring_unbounded_values_leaves_the_others_judged(recorded):
+    def found(kernel):
+        rules = (Rule("*", Tolerance(ignore_unbounded=True)),)
+        return verdict(recorded, kernel, adding(7, 2), rules=rules)
+
+    assert found("cancels").outcome == "different"
+    ignored = found("chaotic")
+    assert ignored.outcome == "within tolerance" and "as asked: 1 value" in ignored.message
 
 
 def test_a_sum_that_cancels_may_have_either_sign(recorded):
@@ -305,7 +315,7 @@ def test_check_takes_a_tolerance_for_what_no_bound_can_judge(monkeypatch, tmp_pa
     assert status == 1 and "chaotic was not compared (#0)" in said and "--rtol" in said
     assert said.index("Against the device") < said.index("Kernel time")
     assert check("--rtol", 0.01)[0] == 0
-    (limits := tmp_path / "limits.toml").write_text('["chaotic:out"]\nignore = true')
-    status, said = check("--tolerances", limits)
-    assert status == 0 and "in 1, buffers that differ were ignored" in said
+    (limits := tmp_path / "limits.toml").write_text("[chaotic]\nany_order = false")
+    status, said = check("--tolerances", limits, "--ignore-unbounded", "chaotic:out")
+    assert status == 0 and "in 1, values that differ were ignored" in said
     assert "2 transfers were not checked" in said

@@ -13,7 +13,7 @@ class CheckOutcome(Evidence, frozen=True, kw_only=True, tag="check"):
     left_out: int  # by the user
     partly_compared: int  # launches, of whose buffers another command wrote a part meanwhile
     unbounded: int  # launches with values that differ, and whose rounding has no useful bound
-    ignored: int  # launches that differ in a buffer which the user left out
+    ignored: int  # launches that differ in values which the user left out
     unchecked_transfers: int  # all of them: only a comparison of two runs looks at those
     exit_status: int  # the program's
     gaps: tuple[AnyEvidence, ...] = ()  # each a `problems.Gap`

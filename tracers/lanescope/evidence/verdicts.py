@@ -47,15 +47,17 @@ class Bounded(SavedCaveat, frozen=True, tag="bounded"):
     judged: int = 0  # by a bound on the error of their own computation
     unbounded: int = 0  # not compared: their bound allows any value
     presumed: int = 0  # not judged, as worse ones passed
+    ignored: int = 0  # unbounded, and left out by the user
 
     def __bool__(self) -> bool:
-        return bool(self.judged or self.unbounded or self.presumed)
+        return bool(self.judged or self.unbounded or self.presumed or self.ignored)
 
     def __add__(self, other: "Bounded") -> "Bounded":
         return Bounded(
             self.judged + other.judged,
             self.unbounded + other.unbounded,
             self.presumed + other.presumed,
+            self.ignored + other.ignored,
         )
 
 

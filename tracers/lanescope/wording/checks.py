@@ -32,7 +32,7 @@ def _outcome(found: CheckOutcome, dialect: Dialect) -> Words:
             found.unbounded,
             f"in {found.unbounded:,}, values whose rounding has no bound were not compared",
         ),
-        (found.ignored, f"in {found.ignored:,}, buffers that differ were ignored, as you asked"),
+        (found.ignored, f"in {found.ignored:,}, values that differ were ignored, as you asked"),
         (found.left_out, f"{found.left_out:,} left out, as you asked"),
         (found.accepted, f"{counted(found.accepted, 'finding')} accepted"),
         (

@@ -115,8 +115,11 @@ def _bounded(record: verdicts.Bounded, dialect: Dialect) -> Words:
         ),
         f"{counted(record.unbounded, 'value')} could not be compared: the kernel magnifies its "
         "rounding errors too far for a bound, and trials with other roundings do not explain "
-        "them. `--rtol` or `--atol` sets a limit for floats, and `--ignore KERNEL:PARAMETER` "
-        "leaves a buffer out.": record.unbounded,
+        "them. `--ignore-unbounded KERNEL` leaves out just those, and `--rtol` or `--atol` sets a "
+        "limit for floats.": record.unbounded,
+        f"Left out, as asked: {counted(record.ignored, 'value')} that no bound can judge.": (
+            record.ignored
+        ),
     }
     return Words(" ".join(text for text, count in parts.items() if count))
 

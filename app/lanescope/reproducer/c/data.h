@@ -32,7 +32,7 @@ struct texels {
 static struct texels texels[MEMORIES + 1];
 static struct image images[MEMORIES + 1]; /* of the memories that are images */
 static char *addresses[MEMORIES + 1];     /* on the device, of those that have one */
-static int left_out;                      /* memories that are not compared */
+static int left_out;                      /* memories that are not compared whole */
 static size_t unjudged;                   /* values that differ, and whose error has no bound */
 
 static inline struct file read_file(const char *path) {

@@ -58,7 +58,9 @@ class Reference:
         if self._has_floats and differs.any() and not tolerance.is_given:
             with np.errstate(all="ignore"):
                 suspects = self._suspects(allocation, ours, theirs, differs)
-                passing = _parts(self._judge(allocation, ours, theirs, suspects), suspects)
+                passing = _parts(
+                    self._judge(allocation, ours, theirs, suspects, tolerance), suspects
+                )
             for verdict in (True, False):  # Packed channels share their bytes, so failures go last.
                 for each, passes in zip(suspects, passing, strict=True):
                     mark(close, each.numbers.starts[passes == verdict], each.numbers.size, verdict)
@@ -130,7 +132,12 @@ class Reference:
         return [Suspects(each, ours, theirs) for each in self._numbers(allocation, chosen)]
 
     def _judge(
-        self, allocation: int, ours: Bytes, theirs: Bytes, suspects: list[Suspects]
+        self,
+        allocation: int,
+        ours: Bytes,
+        theirs: Bytes,
+        suspects: list[Suspects],
+        tolerance: Tolerance,
     ) -> Bools:
         """Which are not found wrong. The worst are run first. One that there is no time for is
         taken to be like a worse one, if that is worse both in ULPs and in size."""
@@ -150,7 +157,8 @@ class Reference:
         if (unbounded := passes & ~bounded).any():
             unbounded |= presumed
             unbounded &= ~self._trials(allocation, ours, theirs, suspects, unbounded)[0]
-        counts = (passes & ~unbounded, unbounded, presumed & ~unbounded)
+        ignored = unbounded & tolerance.ignore_unbounded
+        counts = (passes & ~unbounded, unbounded & ~ignored, presumed & ~unbounded, ignored)
         self.bounded += Bounded(*(int(each.sum()) for each in counts))
         found: Bools = passes | presumed
         return found

@@ -16,6 +16,7 @@ from lanescope.trace.validation import convert_table, named_tables
 
 FORMAT = 1
 _Amount = Annotated[float, msgspec.Meta(ge=0, le=float_info.max)]
+_SWITCHES = ("ignore", "any_order", "ignore_unbounded")
 
 
 class Tolerance(msgspec.Struct, frozen=True):
@@ -27,6 +28,7 @@ class Tolerance(msgspec.Struct, frozen=True):
     exact: bool = False  # bit for bit
     ignore: bool = False
     any_order: bool = False
+    ignore_unbounded: bool = False  # only the values whose rounding no bound can judge
 
     @property
     def is_given(self) -> bool:
@@ -42,6 +44,7 @@ class Tolerance(msgspec.Struct, frozen=True):
 class Rule:
     glob: str  # KERNEL or KERNEL:PARAMETER
     tolerance: Tolerance
+    is_added: bool = False  # its switches hold beside another rule's limits, as a flag's do
 
     def matches(self, kernel: str, parameter: str) -> bool:
         """With no parameter, only if it is for the whole kernel."""
@@ -56,10 +59,11 @@ def tolerance_for(
     rules: Sequence[Rule], usual: Tolerance, kernel: str, parameter: str
 ) -> Tolerance:
     """By the first rule that matches. One that sets no limit keeps the usual ones."""
-    own = next((each.tolerance for each in rules if each.matches(kernel, parameter)), usual)
-    if own.is_given:
-        return own
-    return msgspec.structs.replace(usual, ignore=own.ignore, any_order=own.any_order)
+    matching = [each for each in rules if each.matches(kernel, parameter)]
+    own = next((each.tolerance for each in matching if not each.is_added), usual)
+    holding = [own, *(each.tolerance for each in matching if each.is_added)]
+    switches = {name: any(getattr(each, name) for each in holding) for name in _SWITCHES}
+    return msgspec.structs.replace(own if own.is_given else usual, **switches)
 
 
 def rules_from(ignored: str | Sequence[str], file: str | PathLike[str] | None) -> tuple[Rule, ...]:

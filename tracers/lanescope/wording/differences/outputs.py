@@ -52,8 +52,8 @@ def _capture_refused(reason: records.CaptureRefused, dialect: Dialect) -> Words:
 def _unbounded(reason: records.Unbounded, dialect: Dialect) -> Words:
     return Words(
         "The two sides' values differ, and the kernel magnifies its rounding errors too far for a "
-        "bound. Trials with other roundings do not explain them. `--rtol` or `--atol` says how far "
-        "apart floats may be."
+        "bound. Trials with other roundings do not explain them. `--ignore-unbounded KERNEL` "
+        "leaves out just those, and `--rtol` or `--atol` sets a limit for floats."
     )
 
 
