@@ -116,6 +116,7 @@ def test_the_suite_and_its_baseline(capsys):
     )
     drivers = ["--driver", "pocl", "--driver", "oclgrind", "--runs", "1"]
     words = ["suite", str(V2 / "suite.toml"), *drivers, "--baseline", str(V2 / "known.toml")]
+    words += ["--tolerances", str(V2 / "tolerances.toml")]  # The recorded kernel has a race.
     assert main([*words, "--json"]) == 0
     outcomes = [each["outcome"] for each in json.loads(capsys.readouterr().out)]
     assert outcomes == ["known", "passed", "passed"]  # There is no ./blur.
