@@ -63,7 +63,7 @@ def test_typing_runs_the_kernel_again_and_sets_it_beside_the_last_run(editing, q
     assert measure(editing, "value", "c[3]") == 3.5
     retype(qtbot, editing, "+ b[i]", "* b[i]")
     assert measure(editing, "value", "c[3]") == 1.5
-    assert "other values in c" in editing.workspace.views["editor"].message.text()
+    assert "other values in “c”" in editing.workspace.views["editor"].message.text()
 
 
 def test_an_error_appears_at_its_line_and_the_last_run_stays(editing, qtbot):

@@ -88,8 +88,8 @@ def test_a_halted_run_is_not_called_faster():
 @pytest.mark.parametrize(
     ("value", "said"),
     [
-        ("x * 0.1f + x * 0.2f + 0.3f - x * 0.3f", "the same results, but for rounding in out."),
-        ("0.31f", "other values in out."),
+        ("x * 0.1f + x * 0.2f + 0.3f - x * 0.3f", "the same results, but for rounding in “out”."),
+        ("0.31f", "other values in “out”."),
         ("x * 0.1f + (x * 0.2f + (0.3f - x * 0.3f))", "the same results."),
     ],
 )

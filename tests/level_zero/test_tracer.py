@@ -189,7 +189,8 @@ def test_each_replay_of_a_graph_is_one_timed_command(recorded):
     assert done.names(replays) == ["zeCommandListAppendGraphExt"] * 5
     assert done.trace.commands.timed()[replays].all()
     assert len(done.kernels) == 1
-    assert done.problems == {}
+    (problem,) = done.problems
+    assert problem.startswith("Some launches are not seen: they are inside graphs")
 
 
 def test_a_list_that_is_waited_for_gets_nothing_but_an_event(recorded, tmp_path):

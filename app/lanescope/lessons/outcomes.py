@@ -11,6 +11,7 @@ from lanescope.replay.address import Region
 from lanescope.replay.machine import device_of
 from lanescope.replay.memory import memory_at
 from lanescope.trace.model import Trace
+from lanescope.wording.phrases import first_of
 from lanescope.wording.units import counted, duration
 
 
@@ -93,12 +94,16 @@ def did_it_help(last: Outcome, this: Outcome) -> str:
         name for name, sum_ in this.results.items() if last.results.get(name, sum_) != sum_
     ]
     if others := [name for name in differing if name not in this.agreeing]:
-        parts.append(f"other values in {', '.join(others[:3])}")
+        parts.append(f"other values in {_named(others)}")
     elif differing:
-        parts.append(f"the same results, but for rounding in {', '.join(differing[:3])}")
+        parts.append(f"the same results, but for rounding in {_named(differing)}")
     elif this.results and this.results.keys() == last.results.keys():
         parts.append("the same results")
     return _errors(int(before["errors"]), int(after["errors"])) + "; ".join(parts) + "."
+
+
+def _named(buffers: list[str]) -> str:
+    return first_of([f"“{each}”" for each in buffers[:3]], len(buffers))
 
 
 def _errors(before: int, after: int) -> str:

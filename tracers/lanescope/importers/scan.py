@@ -115,7 +115,7 @@ class Scanner:
         if array or (self._text[0] == "{" and not (first and '"ph"' in self._text)):
             self._wrapped = self._skip_to_array()
             if not self._wrapped:
-                raise InputError('it begins as JSON does, but has no "traceEvents" array')
+                raise InputError("it begins as JSON does, but has no traceEvents array")
         elif self._text[0] != "[" and not (first and '"ph"' in self._text):
             binary = "\0" in self._text or "\ufffd" in self._text[:200]
             hint = ". If it is Perfetto's protobuf, convert it with `traceconv json`"

@@ -16,6 +16,7 @@ def _outcome(found: CheckOutcome, dialect: Dialect) -> Words:
     kinds = {type(each) for each in found.gaps}
     stopped = TimedOut in kinds
     ending = "was stopped at its timeout" if stopped else f"ended with status {found.exit_status}"
+    transfers = counted(found.unchecked_transfers, "transfer was", "transfers were")
     parts = [
         (found.errors, counted(found.errors, "error")),
         (found.differing, f"{_launches(found.differing, 'differs', 'differ')} from the device"),
@@ -37,7 +38,7 @@ def _outcome(found: CheckOutcome, dialect: Dialect) -> Words:
         (found.accepted, f"{counted(found.accepted, 'finding')} accepted"),
         (
             found.unchecked_transfers,
-            f"{counted(found.unchecked_transfers, 'transfer was', 'transfers were')} not checked",
+            f"{transfers} not checked, as only `diff` does that",
         ),
     ]
     return Words(

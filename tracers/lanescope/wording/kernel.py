@@ -174,7 +174,7 @@ def _barrier_too_strong(e: BarrierTooStrong, d: Dialect) -> Words:
 
 @words.register
 def _low_parallelism(e: LowParallelism, d: Dialect) -> Words:
-    lone, idle = f"runs on one {d.work_item}", f"leaves most {d.compute_unit}s idle"
+    lone, idle = f"Only one {d.work_item} runs", f"Most {d.compute_unit}s are idle"
     index_type = d.choose({GENERIC: "size_t", GLSL: "uint"})
     commands = d.choose({GENERIC: "a fill or copy command", CUDA: "cudaMemset or cudaMemcpy"})
     return Words(
@@ -182,7 +182,7 @@ def _low_parallelism(e: LowParallelism, d: Dialect) -> Words:
         f"{counted(e.item_count, d.work_item)} on {e.group_count:,} of the "
         f"{counted(e.compute_units, d.compute_unit)} of {e.device}. Most are in the loop on "
         f"{line(e.lines[0])}.",
-        f"{e.kernel} {lone if e.item_count == 1 else idle}",
+        lone if e.item_count == 1 else idle,
         f"Launch many {d.work_group}s, and share the work with a grid-stride loop: `for "
         f"({index_type} i = {terms.global_id(d)}; i < n; i += {terms.global_size(d)})`. To move "
         f"memory, use elements of 4 or 8 bytes, or {commands}.",
