@@ -23,15 +23,15 @@ def _outcome(found: CheckOutcome, dialect: Dialect) -> Words:
         (found.exit_status or stopped, f"the program {ending}"),
         (kinds - {TimedOut, EndedBySignal}, "the run is incomplete, as its problems say"),
         (found.unchecked, f"{_launches(found.unchecked)} not checked in full"),
+        (
+            found.unbounded,
+            f"{_launches(found.unbounded, 'has', 'have')} values that could not be compared",
+        ),
         (found.checked, f"{_launches(found.checked)} checked"),
         (not found.checked and not found.unchecked, "no launch was checked"),
         (
             found.partly_compared,
             f"in {found.partly_compared:,}, bytes that another command wrote were not compared",
-        ),
-        (
-            found.unbounded,
-            f"in {found.unbounded:,}, values whose rounding has no bound were not compared",
         ),
         (found.ignored, f"in {found.ignored:,}, values that differ were ignored, as you asked"),
         (found.left_out, f"{found.left_out:,} left out, as you asked"),
