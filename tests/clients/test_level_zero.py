@@ -45,7 +45,7 @@ def sycl(*properties):
 def test_the_newest_calls_through_a_current_loaders_layer(tmp_path, name):
     done = record(scenario(name), tmp_path, **CURRENT_LOADER)
     assert done.trace.commands.timed()[done.kernels].sum() == done.kernels_run
-    assert done.problems == {}
+    assert ["inside graphs" in each for each in done.problems] == [True] * (name == "graph")
     assert done.logged("misuse", "blocked") == []
     if name != "graph":
         assert_kernels_match_the_drivers_log(done)

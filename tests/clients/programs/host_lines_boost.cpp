@@ -7,6 +7,7 @@
 int main() {
     boost::compute::vector<int> numbers(256);
     boost::compute::iota(numbers.begin(), numbers.end(), 0); /* launch */
+    boost::compute::system::finish(); // The download has a queue of its own.
     int last = numbers[255];                                 /* download */
     std::cout << last << "\n";
 }
