@@ -6,6 +6,7 @@ import sys
 import zlib
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from lanescope.diagnose.findings import all_findings
@@ -14,12 +15,15 @@ from lanescope.sim.captured.jobs import JobMaker
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.launch.reading import read_launch
 from lanescope.sim.launch.simulate import simulate
+from lanescope.sim.preparing import decoded_again
 from lanescope.spirv import tools
 from lanescope.spirv.compilers import compile_program
 from lanescope.spirv.includes import split_sources
 from lanescope.trace.errors import InputError
 from lanescope.trace.file import load_trace
+from lanescope.trace.lanes import CodeKind
 from lanescope.trace.stacks import Frames
+from tests.replay.kernels import run, zeros
 from tests.sturdy.changes import read_zip, write_zip
 from tests.sturdy.damage_v2 import V2
 
@@ -105,3 +109,11 @@ def test_a_cursor_that_is_no_pair(tmp_path):
     (path := tmp_path / "a.toml").write_text((V2 / "answers.toml").read_text().replace("5, 1", "5"))
     with pytest.raises(InputError, match="answer 3: cursor must be a list of 2"):
         read_hand_in(path)
+
+
+def test_a_trace_that_lacks_the_step_of_a_store_is_refused():
+    source = "kernel void k(global int *a) { a[0] = 1; }"
+    (dispatch,) = run(source, 1, 1, buffers=zeros(1, "a")).dispatches
+    lines = np.where(dispatch.code.kind == CodeKind.STORE, 0, dispatch.code.listing_line)
+    with pytest.raises(InputError, match="the trace has no step for it"):
+        decoded_again(dispatch.changed(code=dispatch.code.replace(listing_line=lines)))

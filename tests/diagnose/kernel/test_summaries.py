@@ -12,6 +12,7 @@ from lanescope.sim import simulator
 from lanescope.sim.launch.reading import read_launch
 from lanescope.sim.launch.simulate import simulate
 from lanescope.trace.file import save_trace
+from lanescope.trace.lanes import AccessKind
 from tests.diagnose.kernel.test_findings import FAULTY, WASTEFUL, found_in
 from tests.diagnose.kernel.test_races import FENCE, OPEN, TAKE
 from tests.diagnose.kernel.tiers import check_summaries, outline
@@ -94,3 +95,14 @@ def test_a_launch_that_is_neither_judged_nor_compared_counts_once(monkeypatch):
     monkeypatch.setattr(witnesses, "MOST_ACCESSES", 12)
     counted = outcome(locked(6), [], some_left_out=False)
     assert (counted.checked, counted.unchecked) == (0, 1)
+
+
+def test_a_summary_that_denies_a_store_is_outvoted_by_its_detail(tmp_path):
+    source = "kernel void k(global int *a) { a[0] = 1; }"
+    trace = run(source, 64, 8, buffers=zeros(1, "a"), schedule="by-group")
+    summary = trace.dispatches[0].summary
+    summary.sites = summary.sites.replace(kind=[AccessKind.READ])
+    save_trace(trace, tmp_path / "damaged.lanescope")
+    trace = open_trace(tmp_path / "damaged.lanescope")
+    (found,) = [each for each in kernel_findings(trace) if each.kind == "redundant-store"]
+    assert found.evidence.stores == found.evidence.repeats > 0

@@ -52,6 +52,7 @@ def _finding(context: KernelContext, allocation: int, repeats: Ints) -> Finding:
     if (summary := context.whole.summary) and not context.sees_every_access:
         witnesses = unordered(summary)
         count = max(count, count_of(witnesses, witnesses.same_value & stores[witnesses.site]))
+    total = max(total, count)  # A damaged summary may deny what its detail shows.
     return context.finding(
         RedundantStore(
             stores=total, repeats=count, shared_by=_shared_by(context, allocation, code)

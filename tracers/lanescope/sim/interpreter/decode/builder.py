@@ -250,11 +250,16 @@ class Builder:
     def mark(self, kind: CodeKind, volatile: bool = False) -> None:
         """Gives the current row of the code table its kind."""
         if self.frame is not None:
-            self.rows[self.code].update(kind=kind, volatile=volatile)
+            self._row().update(kind=kind, volatile=volatile)
 
     def count_flops(self, flops: int) -> None:
         if self.frame is not None:
-            self.rows[self.code]["flops"] = flops
+            self._row()["flops"] = flops
+
+    def _row(self) -> dict[str, Any]:
+        if self.code == len(self.rows):
+            raise CannotRun("the trace has no step for it; simulate it again to see its values")
+        return self.rows[self.code]
 
     # Segments
 
