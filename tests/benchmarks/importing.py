@@ -20,6 +20,7 @@ from tests.perfetto import load_in_perfetto, perfetto_folder
 
 QUEUES = 8
 BLOCK = 50_000
+REPEATS = 3  # against the peer; the fastest counts
 
 
 def _blocks(count):
@@ -124,9 +125,10 @@ def against_perfetto(path, slices):
     }
     for name, write in cases.items():
         write()
-        ours = measure(path)
+        runs = [(measure(path), load_in_perfetto(path)) for _ in range(REPEATS)]
+        ours = min((own for own, _ in runs), key=lambda each: each["seconds"])
         assert ours["slices"] == slices
-        seconds, peak_mb, _ = load_in_perfetto(path)
+        seconds, peak_mb, _ = min(peer for _, peer in runs)
         ratios = f"{ours['seconds'] / seconds:.2f}×", f"{ours['peak_mb'] / peak_mb:.2f}×"
         yield name, *cells(path, ours), *ratios
 

@@ -15,11 +15,11 @@ from lanescope.replay.contents import (
     contents_before,
     last_change,
 )
-from lanescope.replay.indexes.address_index import allocations_in
+from lanescope.replay.indexes.address_index import allocations_in, index_of
 from lanescope.replay.moments import Moment, Past, moment_of, own_moment, past_of
 from lanescope.replay.regions import layout_of
 from lanescope.replay.settled import LastWriters, summary_of, turn_after
-from lanescope.trace.arrays import Ints, distinct
+from lanescope.trace.arrays import Ints
 from lanescope.trace.derived import derived
 from lanescope.trace.lanes import Batches, Dispatch
 from lanescope.trace.model import Trace
@@ -71,7 +71,8 @@ def whole_contents(trace: Trace, version: Version) -> Contents:
         for offsets, part in _parts(contents, _add_final(contents, region, dispatch, settled)):
             add_settled(part, region, dispatch, settled, offsets)
     if record is not None:
-        for offsets, part in _parts(contents, _written(record, region, accesses)):
+        written = index_of(record, region, writes=True).touched(accesses)
+        for offsets, part in _parts(contents, written):
             add_writes(part, region, record, accesses, offsets)
     return contents
 
@@ -123,15 +124,6 @@ def _add_final(contents: Contents, region: Region, dispatch: Dispatch, steps: in
 def _by_group(dispatch: Dispatch, allocation: int) -> Writers:
     """A summary's ranges, joined across sites: a struct's members may have one each."""
     return summary_of(dispatch).writers.of(allocation).joined()
-
-
-def _written(record: Dispatch, region: Region, accesses: int) -> Ints:
-    stores = _stores(record, region, accesses)
-    starts = np.array([each.start_bytes for each in record.allocations])[stores.allocation]
-    offsets = record.accesses.offset[spans(stores.first, stores.count)] + starts.repeat(
-        stores.count
-    )
-    return distinct(spans(offsets, stores.size_bytes.repeat(stores.count)))
 
 
 def _parts(contents: Contents, offsets: Ints) -> Iterator[tuple[Ints, Contents]]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from lanescope.spirv.module import Module, Parameter
 from lanescope.spirv.types import Type
+from lanescope.trace.derived import derived
 from lanescope.trace.structs import MAX_MEMBERS, Member, Struct
 
 _SIGNED_NAME = re.compile(r"(signed |atomic_)?(char|short|int|long|ptrdiff_t|intptr_t)\d*\b")
@@ -39,7 +40,7 @@ def is_signed(module: Module, parameter: Parameter) -> bool | None:
     return _is_signed(module, parameter.name, parameter.type_name)
 
 
-@lru_cache(256)
+@derived()
 def _is_signed(module: Module, name: str, type_name: str) -> bool | None:
     for variable in (*module.source_variables.values(), *module.source_values.values()):
         if (variable.name, variable.type_name) == (name, type_name) and variable.signed is not None:
@@ -47,7 +48,7 @@ def _is_signed(module: Module, name: str, type_name: str) -> bool | None:
     return True if _SIGNED_NAME.match(type_name) else None
 
 
-@lru_cache(256)
+@derived()
 def struct_of(module: Module, held: Type, signed: bool | None = None) -> Struct | None:
     """What repeats through memory of this type. None for plain numbers and nameless structs."""
     size_bytes = held.size

@@ -16,7 +16,7 @@ def derived(
 ]:
     """Remembers a function's results, or the last `keep` of them, inside its first argument.
 
-    That is a trace or a dispatch, so the results are freed with it; `functools.cache` would keep
+    That is a trace, a dispatch or a module, so they are freed with it; `functools.cache` would keep
     every trace ever opened. Two threads may both compute a result, which does no harm.
     """
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from lanescope.replay.address import Region
 from lanescope.replay.indexes.cuts import Cuts
 from lanescope.trace import record
-from lanescope.trace.arrays import Bools, Bytes, Ints, bisect_each, distinct, divided
+from lanescope.trace.arrays import Bools, Bytes, Ints, bisect_each, changes, distinct, divided
 from lanescope.trace.derived import derived
 from lanescope.trace.lanes import WRITES, Dispatch
 from lanescope.trace.table import NONE, search, spans
@@ -63,6 +63,12 @@ class AddressIndex:
         if len(offsets) == 1:
             return self.accesses[found.first[0] : found.cut[0]]
         return distinct(self.accesses[spans(found.first, found.cut - found.first)])
+
+    def touched(self, before: int) -> Ints:
+        """Each byte's offset, of the cells that any access before row `before` touched."""
+        cells, first_access = self._first_accesses
+        starts = (cells[first_access < before] + self._lowest) * self.cell_bytes
+        return (starts[:, None] + np.arange(self.cell_bytes)).ravel()
 
     def counts(self, offsets: Ints, before: int) -> Ints:
         """How many accesses before row `before` touched the cell at each offset."""
@@ -116,6 +122,15 @@ class AddressIndex:
             others = [each for each in self._recent.items() if each[0] != key][-_RECENT:]
             self._recent = dict([*others, (key, (offsets, found))])  # which keeps that id in use
         return found
+
+    @cached_property
+    def _first_accesses(self) -> tuple[Ints, NDArray[np.uint32]]:
+        """The cells that have any, and the first of each."""
+        if self._sparse is None:
+            cells = np.flatnonzero(np.diff(self._starts))
+            return cells, self.accesses[self._starts[cells]]
+        is_first = changes(self._sparse)
+        return self._sparse[is_first], self.accesses[is_first]
 
     @cached_property
     def _values(self) -> NDArray[Any]:

@@ -7,7 +7,6 @@ write one, it counts as never written.
 
 from collections import defaultdict, deque
 from copy import deepcopy
-from functools import lru_cache
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from lanescope.sim.job import Buffer
 from lanescope.spirv.module import Module
 from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.captures import Capture
+from lanescope.trace.derived import derived
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
 
@@ -86,7 +86,7 @@ class ProgramVariables:
             self._values[name] = Buffer(name, np.zeros(size, np.uint8), np.zeros(size, np.bool_))
 
 
-@lru_cache(256)
+@derived()
 def _may_write(module: Module, kernel: str) -> set[int]:
     """The variables that it does more with than load from. All, if it can find a pointer in one."""
     everything = {each.result for each in module.variables}

@@ -5,7 +5,6 @@ A pointer's type is not enough: libraries pass `uchar *` and cast it. So the sto
 
 from collections.abc import Iterator
 from enum import IntEnum
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from lanescope.spirv.module import Module
 from lanescope.spirv.stores import stored_type
 from lanescope.spirv.types import Type
+from lanescope.trace.derived import derived
 from lanescope.trace.images import Image, TexelFormat
 from lanescope.trace.lanes import WRITES, AccessKind, Dispatch
 from lanescope.trace.table import spans
@@ -61,7 +61,7 @@ def casts_floats_away(module: Module, kernel: str) -> bool:
     )
 
 
-@lru_cache(256)
+@derived()
 def makes_floats_of_bits(module: Module, kernel: str) -> bool:
     return any(
         each.op == "OpBitcast"

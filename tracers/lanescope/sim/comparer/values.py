@@ -1,7 +1,6 @@
 """Compares two results value by value, knowing only which bytes are floats."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from lanescope.sim.comparer.tolerances import Tolerance
 from lanescope.sim.operations.accuracy import ROUGH_PREFIXES, ROUGH_ULPS, USUAL_ULPS, is_relaxed
 from lanescope.spirv.module import Module
 from lanescope.trace.arrays import Bools, Bytes, Ints
+from lanescope.trace.derived import derived
 
 FEW_ULPS = 4  # Floats that are no further apart need no look at their computation.
 _MOST_HALF_ULPS = 4  # In half precision, 16 are over 1% of a value.
@@ -25,7 +25,7 @@ class Compared(NamedTuple):
     close: Bools  # not the same bits, but allowed
 
 
-@lru_cache(256)
+@derived()
 def usual_ulps(module: Module, build_options: str, kernel: str) -> int:
     """What one of a kernel's functions may be off by: the limit where it cannot be simulated."""
     code = module.code_of(module.entry_point(kernel))
