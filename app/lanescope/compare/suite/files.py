@@ -13,6 +13,7 @@ from lanescope.trace.output import replacing
 from lanescope.trace.validation import Table, as_table, convert_table, convert_value, named_tables
 
 FORMAT = 1  # of both
+_FileName = Annotated[str, msgspec.Meta(min_length=1, description="a file's name")]
 Baseline = dict[str, dict[str, list[str]]]
 """By case and driver: the titles of the failures that are known."""
 
@@ -21,9 +22,7 @@ class Case(msgspec.Struct, frozen=True):
     """Paths count from the file's folder, where programs also run."""
 
     program: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)] | None = None
-    trace: Annotated[str, msgspec.Meta(min_length=1, description="a file's name")] | None = (
-        None  # or a launch file
-    )
+    trace: _FileName | None = None  # or a launch file
     capture: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)] = ("*",)
     occurrence: str = ""
     any_size: bool = False

@@ -19,7 +19,7 @@ from lanescope.gui.lane_common.empty import no_dispatch
 from lanescope.gui.lane_common.fetch import Fetcher, rerun_topic
 from lanescope.gui.theme import theme
 from lanescope.gui.view import Empty
-from lanescope.gui.widgets import Segments, label
+from lanescope.gui.widgets import Segments, label, prose_html
 from lanescope.replay.cursor import Change
 from lanescope.replay.for_views.recent import subgroup_lanes
 from lanescope.replay.lanes import last_step_of
@@ -43,6 +43,7 @@ class CodeView(DetailView):
         self._panes.addWidget(self.source)
         self._panes.addWidget(self.listing)
         self.alarm = label("", "error", wrap=True)
+        self.alarm.setTextFormat(Qt.TextFormat.RichText)
         self.alarm.setContentsMargins(14, 2, 14, 0)
         self.body.addWidget(self._panes, 1)
         self.body.addWidget(self.alarm)
@@ -186,7 +187,7 @@ class CodeView(DetailView):
             self.listing.marks.related = set(table.listing_line[same].tolist())
         if dispatch.stopped and step == dispatch.step_count:
             alarms.append(f"Stopped here: {dispatch.stopped}")
-        self.alarm.setText(" ".join(alarms[:2])[:400])
+        self.alarm.setText(prose_html(" ".join(alarms[:2])[:400]))
         self.alarm.setVisible(bool(alarms))
 
     def _line(self, pane: Pane, code: int) -> int:

@@ -250,9 +250,8 @@ class SidePanel(View):
         name = Elided(trace.buffer_name(buffer)[:200])
         host = trace.host_of_buffer(buffer)
         alias = Elided(_alias(trace, buffer), "small")
-        alias.setSizePolicy(
-            QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred
-        )  # it gives way
+        gives_way = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        alias.setSizePolicy(gives_way)
         layout: QBoxLayout = row(Glyph("memory", size=14), name, alias, note, spacing=7)
         layout.setStretch(2, 1)
         layout.setContentsMargins(8, 4, 7, 4)
