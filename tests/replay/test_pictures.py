@@ -204,3 +204,11 @@ def test_dump_keeps_a_declared_shape_and_every_number_of_a_plain_buffer(tmp_path
         lanescope.dump(trace, "b", tmp_path / "b.png")
     lanescope.dump(trace, "a", tmp_path / "a.png")
     assert Image.open(tmp_path / "a.png").getextrema() == (0, 255)
+
+
+def test_whole_contents_of_a_buffer_that_is_written_far_apart():
+    source = "kernel void k(global uchar *p) { p[0] = 1; p[3000000] = 2; p[0] = 3; }"
+    trace = run(source, 1, 1, buffers={"p": {"count": 3_000_001, "fill": 0}})
+    region, steps = find_layout(trace, "p").region, range(trace.steps.count + 1)
+    ends = (whole_contents(trace, version_at(trace, region, n)).data[[0, -1]] for n in steps)
+    assert list(dict.fromkeys(map(tuple, ends))) == [(0, 0), (1, 0), (1, 2), (3, 2)]

@@ -174,3 +174,16 @@ def test_with_no_replay_the_other_command_is_a_possible_cause(recorded):
     early, late = raced(recorded, "copied too early"), raced(recorded, "copied too late")
     first = compare(early, late, Options(replay=False)).first_difference
     assert "could write there meanwhile" in first.explanation
+
+
+@pytest.mark.parametrize(("waits", "at_fault"), [(False, None), (True, "B")])
+def test_no_driver_is_blamed_for_an_input_that_another_queue_could_write(recorded, waits, at_fault):
+    race = "copied too late" if waits else "outlasted"
+    sides = [raced(recorded, race, with_fetch=True) for _ in "AB"]
+    for side in sides:
+        side.waits = Waits(command=[FETCH], on=[FIRST]) if waits else Waits()
+    sides[1].captures[FETCH].snapshots[1].after = np.array([1], "i4").view("u1")
+    first = compare(*sides).to_json()["first_difference"]
+    assert (first["element"], first["at_fault"]) == ("out[0]", at_fault)
+    others = [each["command"] for each in first["causes"] if each["kind"] == "other-writer"]
+    assert others == ([] if waits else [FIRST])
