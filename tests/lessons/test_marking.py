@@ -334,3 +334,23 @@ def test_a_lesson_is_marked_to_the_standard_that_is_asked(folder):
     assert objections(*off, standard=Standard(rules=rules_from("sums:out", None))) is None
     slow = ("for (", "for (int r = 0; r < n / 8; r++) for (sum = 0; !sum;) for (")
     assert (objections(*slow), objections(*slow, max_cost=1.5)) == (None, "too-costly")
+
+
+@pytest.mark.parametrize(
+    ("keys", "kind"),
+    [
+        ('goals.g = "errors == 0"', "did-not-end"),
+        ('goals.g = "findings(data-race) == 0"\nsolution.set.global = 1', "did-not-end"),
+        ('goals.g = "stopped == 1"', None),
+    ],
+)
+def test_a_goal_about_errors_is_not_met_by_a_run_that_was_cut_short(tmp_path, keys, kind):
+    (tmp_path / "lesson.toml").write_text(
+        f'title = "L"\n[[step]]\ntitle = "S"\nask = "?"\n{keys}\n[step.launch]\nprogram = "k.cl"\n'
+        "global = 8\nmax_steps = 5000\nbuffers.o = { count = 8, fill = 0 }"
+    )
+    kernel = "kernel void k(global int *o) { %s }"
+    (tmp_path / "k.cl").write_text(kernel % "o[0] = get_global_id(0); o[8] = 1;")
+    (tmp_path / "endless.cl").write_text(kernel % "for (;;) o[get_global_id(0)]++;")
+    result = marker_for(tmp_path / "lesson.toml", MarkOptions()).mark(tmp_path / "endless.cl")
+    assert (result.objection and kind_of(result.objection)) == kind

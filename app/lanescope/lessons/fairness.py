@@ -10,7 +10,7 @@ from lanescope.evidence import Evidence
 from lanescope.evidence.marks import DidNotEnd, HasFindings, NotChecked, SettingChanged, WrongOutput
 from lanescope.lessons.fields import HARDWARE_KEYS, fields_of, with_field
 from lanescope.lessons.lesson import Step
-from lanescope.lessons.measures import Run
+from lanescope.lessons.measures import MEASURES, Run
 from lanescope.lessons.playing import last_run
 from lanescope.sim import simulator
 from lanescope.sim.comparer.tolerances import Rule, Tolerance, tolerance_for
@@ -21,7 +21,7 @@ from lanescope.trace.table import NONE
 
 # A learner chooses how to launch the kernel. Every other field is the task.
 _OF_THE_LAUNCH = {"global", "groups", "local", "offset", "shared", "seed", "halt"}
-_OF_FAULTS = {"errors", "faults", "findings", "stopped"}
+_OF_FAULTS = {"errors", "faults", "findings"}
 
 
 @dataclass(frozen=True)
@@ -52,16 +52,18 @@ def objection_to(step: Step, run: Run, before: Run, standard: Standard) -> Evide
     if launch and (changed := _changed_setting(step, before.launch or step.start, launch)):
         return changed
     if not step.has_solution:
-        terms = (term for goal in step.goals.values() for term in (goal.left, goal.right))
-        is_about_faults = any(term.name in _OF_FAULTS for term in terms)
-        return (None if is_about_faults else fault_in(run, standard.fail_on)) or unchecked(run)
+        asked = {term.name for goal in step.goals.values() for term in (goal.left, goal.right)}
+        if "stopped" in asked:
+            return unchecked(run)
+        fault = _cut_short(run) if asked & _OF_FAULTS else fault_in(run, standard.fail_on)
+        return fault or unchecked(run)
     solved = last_run(step)
     if fault_in(solved):
-        return None
+        return None if _cut_short(solved) else _cut_short(run) or unchecked(run)
     least = Severity.ERROR if fault_in(solved, standard.fail_on) else standard.fail_on
-    solution = standard.solution(solved, step.outputs)
     if fault := fault_in(run, least):
         return fault
+    solution = standard.solution(solved, step.outputs)
     wrong = solution.wrong_output(run.trace)
     if wrong and step.outputs is None and _gives_other_values(before, solution):
         wrong = None  # Only the goals or `outputs` can say which values will do.
@@ -83,6 +85,11 @@ def fault_in(run: Run, least: Severity = Severity.ERROR) -> Evidence | None:
         return None
     first = min(grave, key=lambda each: each.severity.rank)
     return HasFindings(len(grave), first.severity.value, first.kind, first.title, first.line)
+
+
+def _cut_short(run: Run) -> Evidence | None:
+    """A stop that no error accounts for, so that a goal about errors cannot tell of it."""
+    return None if MEASURES["errors"](run, "") else fault_in(run)
 
 
 def unchecked(run: Run) -> NotChecked | None:
