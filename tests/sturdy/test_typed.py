@@ -39,16 +39,16 @@ def test_line_ends_marks_capitals_spaces_and_accents(tmp_path, suffix, end, enco
     assert "buf0[15] = 15" in "".join(printed)
 
 
+FOR_CI = [
+    ("baseline.txt", read_baseline),
+    ("tolerances.toml", read_rules),
+    ("suite.toml", suite.read_cases),
+    ("known.toml", suite.read_baseline),
+]
+
+
 @pytest.mark.parametrize(
-    ("name", "read"),
-    [
-        ("baseline.txt", read_baseline),
-        ("tolerances.toml", read_rules),
-        ("suite.toml", suite.read_cases),
-        ("known.toml", suite.read_baseline),
-        ("answers.toml", read_hand_in),
-        ("device.toml", load_device),
-    ],
+    ("name", "read"), [*FOR_CI, ("answers.toml", read_hand_in), ("device.toml", load_device)]
 )
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_the_other_files_as_windows_saves_them(tmp_path, name, read, encoding):
@@ -76,15 +76,7 @@ def test_a_slip_is_named(tmp_path, read, text, message):
         read(tmp_path / "a.toml")
 
 
-@pytest.mark.parametrize(
-    ("name", "read"),
-    [
-        ("baseline.txt", read_baseline),
-        ("tolerances.toml", read_rules),
-        ("suite.toml", suite.read_cases),
-        ("known.toml", suite.read_baseline),
-    ],
-)
+@pytest.mark.parametrize(("name", "read"), FOR_CI)
 def test_a_file_may_give_its_version_and_a_newer_one_is_refused(tmp_path, name, read):
     (path := tmp_path / name).write_text(f"format = 1  # ours\n{(V2 / name).read_text()}")
     assert read(path) == read(V2 / name)
